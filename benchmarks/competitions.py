@@ -146,13 +146,13 @@ def world_cups():
     matches = sl.read_matches(SHARED / "data" / "international")
     published = pd.read_csv(SHARED / "data" / "fivethirtyeight" / "world_cup_advancement_men.csv")
     qatar = read_format("world-cup-2022")
-    groups, *rounds = ({k: v for k, v in stage.items() if k != "date"} for stage in qatar.stages)
+    groups, *rounds = (stage.changed(date=None) for stage in qatar.stages)
     russia = qatar.changed(
         start=date(2018, 6, 14),
         end=date(2018, 7, 15),
         hosts=["Russia"],
         aliases={},
-        stages=[groups | {"groups": GROUPS_2018}, *rounds],
+        stages=[groups.changed(groups=GROUPS_2018), *rounds],
     )
     for year, format in ((2018, russia), (2022, qatar)):
         theirs = published[published["season"] == year].replace("USA", "United States")

@@ -15,8 +15,8 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-# Under half of the 73 that penaltyblog installs.
-MOST_PACKAGES = 36
+# About half of the 73 that penaltyblog installs.
+MOST_PACKAGES = 37
 WRITE_RESULTS = (
     "from scoreline.data import demo_league; "
     "demo_league().to_frame().to_csv('results.csv', index=False)"

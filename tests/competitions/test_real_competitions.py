@@ -391,7 +391,7 @@ def test_todays_presets_fill_their_zones(preset, teams, places):
 def test_a_cup_with_late_entrants_and_two_legs_is_read_from_its_matches():
     rows = ["A B 1 0", "C D 0 2", "A E 1 0", "F D 2 2", "E A 0 0", "D F"]
     outlook = simulate(season_of(rows, competition="Cup"))
-    stages = [(one["name"], one.get("legs", 1), one.get("teams")) for one in outlook.format.stages]
+    stages = [(one.name, one.legs, one.teams) for one in outlook.format.stages]
     assert stages == [
         ("round_1", 1, ["A", "B", "C", "D"]),
         ("semi_final", 2, ["W", "E", "F"]),

@@ -294,13 +294,16 @@ def test_the_bracket_holds_one_team_on_each_side():
         (TABLE + stage("x", 'teams = ["4..1"]'), "stage 'x': 4..1 ends before"),
         (TABLE + stage("x", 'ties = [["1", "9"]]'), "stage 'x': there is no place 9"),
         (TABLE + stage("x", 'teams = ["1..2"]\nbest_of = 2'), "stage 'x': best_of is an odd"),
-        (TABLE + stage("x", 'teams = ["1..2"]\ndraw = "hat"'), "stage 'x': unknown draw"),
-        (TABLE + stage("x", 'carry = "third"', "table"), "stage 'x': unknown carry"),
+        (
+            TABLE + stage("x", 'teams = ["1..2"]\ndraw = "hat"'),
+            "stage 'x': draw must be 'brac",
+        ),
+        (TABLE + stage("x", 'carry = "third"', "table"), "stage 'x': carry must be all, half-up"),
         (TABLE + stage("x", "carry = {a = 'all'}", "table"), "stage 'x': carry must be given"),
         (stage("x", 'carry = "all"', "table"), "stage 'x': there is no earlier table"),
         (stage("x", "win = 0", "table"), "stage 'x': a win must earn more"),
         (TABLE + '[zones]\nup = ["final:W"]', "zone 'up': unknown earlier stage"),
-        ("stages = [1]", "stage 1 must be a table"),
+        ("stages = [1]", "stages must be a list of tables"),
     ],
 )
 def test_a_bad_format_gets_one_line_that_names_the_stage_and_the_cause(tmp_path, text, message):

@@ -211,7 +211,7 @@ def test_rules_from_a_file(tmp_path):
         ("draw = 4", "a win must earn more"),
         ('tie_breaks = "wins"', "a list"),
         ('tie_breaks = ["fair-play"]', "unknown tie-break"),
-        ("tie_breaks = [[1]]", "must be text"),
+        ("tie_breaks = [[1]]", "must be a list of text"),
         ("zones = {top = 4}", "first and last place"),
         ("zones = {top = [4, 1]}", "ends above"),
         ("zones = {top = [0, 1]}", "count from 1"),

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from scoreline.competitions.documents import Settings
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, rows_labelled
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
@@ -83,7 +82,7 @@ def is_cup(season: Season) -> bool:
     return labelled and (settled or not level)
 
 
-def cup_stages(season: Season, template: Settings) -> list[Settings]:
+def cup_stages(season: Season, template: dict[str, Any]) -> list[dict[str, Any]]:
     """The rounds of a cup with open draws: those in the data, and then as many as leave one team.
 
     Rounds still to come are played as they were the season before.
@@ -117,7 +116,7 @@ def cup_stages(season: Season, template: Settings) -> list[Settings]:
                 "matches are missing; list them, or name every round's teams in `rules`"
             )
         sizes.append(count // 2)
-    stages: list[Settings] = []
+    stages: list[dict[str, Any]] = []
     for at, (new, size) in enumerate(zip(entering, sizes[1:], strict=True)):
         name = _NAMES.get(size, f"round_of_{2 * size}")
         if any(entering[at + 1 :]):
@@ -130,12 +129,12 @@ def cup_stages(season: Season, template: Settings) -> list[Settings]:
     return stages
 
 
-def play_off_stages(matches: Matches, place: Callable[[int], str]) -> list[Settings]:
+def play_off_stages(matches: Matches, place: Callable[[int], str]) -> list[dict[str, Any]]:
     """The rounds of a league's finished play-offs, with each team named by its `place`."""
     ties = ties_of(matches)
     if not ties or not _has_ended(matches):
         return []
-    stages: list[Settings] = []
+    stages: list[dict[str, Any]] = []
     berth: dict[int, str] = {}
     for at in sorted({tie.round for tie in ties}):
         own = [tie for tie in ties if tie.round == at]

@@ -206,7 +206,7 @@ def _candidates(
 
 def _is_knockout(candidate: _Candidate) -> bool:
     if format := candidate.format:
-        return bool(format.stages) and all(stage["kind"] == "knockout" for stage in format.stages)
+        return bool(format.stages) and all(stage.kind == "knockout" for stage in format.stages)
     return is_cup(candidate.season)
 
 
@@ -286,7 +286,7 @@ def _division(candidate: _Candidate, choices: Choices) -> Division:
     start = season.start
     if _is_knockout(candidate) and not (format and format.teams):
         format = (format or read_format("cup")).in_season(start)
-        format = format.changed(name=name, stages=cup_stages(season, format.stages[0]))
+        format = format.changed(name=name, stages=cup_stages(season, format.stages[0].settings))
         if not np.isnat(start):
             format = format.changed(start=start.item())
         if "competition" in season.matches.columns:
@@ -321,7 +321,9 @@ def _division(candidate: _Candidate, choices: Choices) -> Division:
         finding = replace(finding, play_offs=())
     else:
         chosen = chosen.changed(
-            name=name, zones=_default_zones(finding, season, len(matches.teams))
+            name=name,
+            zones=_default_zones(finding, season, len(matches.teams)),
+            stages=finding.stages(choices.carry) or None,
         )
     guesses = finding.notes
     if choices.tables and not finding.meetings and np.ptp(season.regular.appearances()) > 2:
@@ -349,7 +351,7 @@ def _default_zones(finding: Finding, season: Season, teams: int) -> dict[str, An
 
 def _overridden(format: Format, choices: Choices) -> Format:
     """The format with the user's `meetings` in its first table, and `carry` in its splits."""
-    stages = [dict(stage) for stage in format.stages]
+    stages = [stage.settings for stage in format.stages]
     if choices.meetings is not None:
         if not stages:
             return format.changed(meetings=choices.meetings)

@@ -1,33 +1,18 @@
-"""Reading, checking and writing the TOML that describes formats, ours and users'."""
+"""Reading and writing the TOML that describes formats, ours and users'."""
 
 import json
 import os
 import re
-import reprlib
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, datetime
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from scoreline.errors import ScorelineError, check_choice
+from scoreline.errors import ScorelineError
 from scoreline.limits import MAX_TOML_BYTES
 
-Settings = Mapping[str, Any]
-Kind = type | tuple[type, ...]
-
 PRESETS = Path(__file__).parent / "presets"
-_ALSO: dict[type, Any] = {list: (list, tuple), dict: Mapping, int: Integral}
-_KINDS = {
-    str: "text",
-    int: "a whole number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-    date: "a date without quotes, such as 2026-06-11",
-}
 
 
 def presets() -> list[str]:
@@ -61,43 +46,13 @@ def blaming(place: object) -> Iterator[None]:
         raise ScorelineError(f"{place}: {error}") from error
 
 
-def check_kind(name: str, value: object, kind: Kind) -> None:
-    """Refuse a setting of the wrong type. A tuple counts as a list."""
-    kinds = kind if isinstance(kind, tuple) else (kind,)
-    mistaken = isinstance(value, bool | datetime) and type(value) not in kinds
-    if mistaken or not any(isinstance(value, _ALSO.get(one, one)) for one in kinds):
-        wanted = " or ".join(_KINDS[one] for one in kinds)
-        raise ScorelineError(f"{name} must be {wanted}: {reprlib.repr(value)}")
-
-
-def check_settings(
-    name: str, settings: Any, kinds: Mapping[str, Kind], required: Iterable[str] = ()
-) -> None:
-    """Refuse a table with a setting that is unknown, missing or of the wrong type."""
-    check_kind(name, settings, dict)
-    for key, value in settings.items():
-        check_choice(f"setting of {name}", key, kinds)
-        check_kind(key, value, kinds[key])
-    for key in required:
-        if settings.get(key, "") == "":
-            raise ScorelineError(f"{name} needs the setting {key!r}")
-
-
-def texts(name: str, value: Any) -> list[str]:
-    """A setting that must be a list of text."""
-    check_kind(name, value, list)
-    for entry in value:
-        check_kind(f"each entry of {name}", entry, str)
-    return list(value)
-
-
-def write_document(settings: Settings, comments: Iterable[str]) -> str:
+def write_document(settings: Mapping[str, Any], comments: Iterable[str]) -> str:
     """The settings as TOML, below some comments."""
     lines = ["# " + re.sub(r"[\0-\x1f\x7f]", " ", comment) for comment in comments]
     return "\n".join([*lines, *_section(settings, "")]) + "\n"
 
 
-def _section(settings: Settings, path: str) -> list[str]:
+def _section(settings: Mapping[str, Any], path: str) -> list[str]:
     plain = []
     nested = []
     for key, value in settings.items():

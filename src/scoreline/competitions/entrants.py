@@ -9,7 +9,8 @@ import numpy as np
 from scoreline.arrays import DAY
 from scoreline.competitions.format import Format
 from scoreline.competitions.recognition import names_competition
-from scoreline.competitions.rules import check_deductions
+from scoreline.competitions.rules import Rules
+from scoreline.competitions.settings import checked, plain
 from scoreline.data import Calendar, Matches, closest_name, team_key
 from scoreline.data.calendar import YEAR_DAYS
 from scoreline.errors import ScorelineError, check_choice, listed
@@ -28,16 +29,16 @@ def team_number(name: object, teams: Sequence[str], option: str) -> int:
 
 def deducted(deductions: Mapping[str, int], teams: Sequence[str]) -> dict[str, int]:
     """The points that each team loses. Tables print a deduction as 8 or as -8; both mean one."""
-    check_deductions(deductions)
+    deductions = checked({"deductions": deductions}, Rules)["deductions"]
     return {
-        teams[team_number(team, teams, "deductions")]: abs(int(points))
+        teams[team_number(team, teams, "deductions")]: abs(points)
         for team, points in deductions.items()
     }
 
 
 def has_conferences(format: Format) -> bool:
     """Whether the format names a league's clubs only to say which conference each is in."""
-    return bool(format.stages) and "conferences" in format.stages[0]
+    return any(getattr(stage, "conferences", None) for stage in format.stages[:1])
 
 
 def with_conferences(format: Format, teams: Sequence[str]) -> Format:
@@ -51,7 +52,7 @@ def with_conferences(format: Format, teams: Sequence[str]) -> Format:
                 "with `aliases`, or name other `rules`"
             )
         spelt[near] = team
-    first, *later = (format := _respelt(format, spelt)).stages
+    first, *later = (format := _respelt(format, spelt)).settings["stages"]
     present = {
         name: [team for team in members if team in teams]
         for name, members in first["conferences"].items()
@@ -66,18 +67,17 @@ def tournament_matches(
 
     Unless matches were `given` for it, they count only if the format says when or what it is.
     """
-    settings = format.settings
     spelt = _spellings(format, known)
     teams = tuple(sorted(set(spelt.values())))
     if len(teams) < len(spelt):
         raise ScorelineError(f"{format.name} enters one team under two names")
     numbers = {key: teams.index(spelt[team]) for team in spelt for key in _keys(format, team)}
-    label = division or settings.get("competition")
-    first, last = (np.datetime64(settings.get(key), "D") for key in ("start", "end"))
+    label = division or format.competition
+    first, last = np.array([format.start, format.end], "datetime64[D]")
     last = first + YEAR_DAYS * DAY - DAY if np.isnat(last) else last
     date = matches.date_or_nat
     window = matches.take(~((date < first) | (date > last)))
-    if not (given or label or ("start" in settings and matches.date is not None)):
+    if not (given or label or (format.start and matches.date is not None)):
         window = window.take(slice(0))
     number = np.array([numbers.get(team_key(team), -1) for team in window.teams], dtype=int)
     if "competition" in matches.columns:
@@ -97,7 +97,7 @@ def tournament_matches(
 
 
 def _keys(format: Format, team: str) -> list[str]:
-    return [team_key(name) for name in (team, *format.settings.get("aliases", {}).get(team, ()))]
+    return [team_key(name) for name in (team, *format.aliases.get(team, ()))]
 
 
 def _spellings(format: Format, known: Sequence[str]) -> dict[str, str]:
@@ -123,7 +123,7 @@ def _respelt(format: Format, spelt: Mapping[str, str]) -> Format:
         return kept | ({"deductions": lost} if lost else {})
 
     return Format(
-        changed(format.settings) | {"stages": [*map(changed, format.stages)]}, format.notes
+        changed(format.settings) | {"stages": [*map(changed, plain(format.stages))]}, format.notes
     )
 
 

@@ -1,115 +1,193 @@
-"""A competition's format: plain settings, which a TOML file gives and can be written from."""
+"""A competition's format: typed settings, which a TOML file gives and can be written from."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
-from scoreline.competitions.documents import (
-    Kind,
-    Settings,
-    blaming,
-    check_kind,
-    check_settings,
-    presets,
-    read_document,
-    texts,
-    write_document,
-)
-from scoreline.competitions.layout import lay_out, rules_of
+from scoreline.competitions.documents import blaming, presets, read_document, write_document
+from scoreline.competitions.layout import lay_out
 from scoreline.competitions.plans import Layout
-from scoreline.competitions.rules import TABLE_SETTINGS, Rules
+from scoreline.competitions.rules import Rules
+from scoreline.competitions.settings import (
+    Amendment,
+    Day,
+    Deductions,
+    Flag,
+    KnockoutSettings,
+    Lists,
+    Scoring,
+    StageSettings,
+    Table,
+    Tables,
+    TableSettings,
+    Text,
+    Texts,
+    Zones,
+    checked,
+    declared,
+    plain,
+)
 from scoreline.errors import ScorelineError, check_choice, listed
-from scoreline.limits import MAX_SIMULATED_TEAMS, check_count
+from scoreline.limits import MAX_SIMULATED_TEAMS
 
-_AMENDABLE: dict[str, Kind] = {**TABLE_SETTINGS, "zones": dict, "stages": (list, dict)}
-_SETTINGS: dict[str, Kind] = {
-    "name": str,
-    **_AMENDABLE,
-    "stages": list,
-    "earlier": list,
-    "competition": str,
-    "start": date,
-    "end": date,
-    "tournaments": dict,
-    "neutral": bool,
-    "hosts": list,
-    "aliases": dict,
-}
-_SHORTHAND: dict[str, Kind] = {
-    "rules": str,
-    "groups": dict,
-    "allocation": (dict, list),
-    "rounds": list,
-}
+__all__ = ["Format", "FormatLike", "KnockoutSettings", "TableSettings", "read_format"]
 
 
-@dataclass(frozen=True, repr=False)
-class Format:
-    """A list of stages with their zones. `settings` are those of its TOML file.
+class _Event:
+    """What a format's file says beside the rules of its tables: when, where and what it is."""
 
-    A format without `stages` is one table. `notes` say how a detected format was arrived at.
+    competition: Text | None = None
+    start: Day | None = None
+    end: Day | None = None
+    tournaments: Annotated[
+        Mapping[str, Annotated[int, Meta(ge=1, le=12)]],
+        Meta(description="a table of the months, from 1 to 12, in which they begin"),
+    ] = MappingProxyType({})
+    neutral: Flag = False
+    hosts: Texts = ()
+    aliases: Lists = MappingProxyType({})
+
+
+class _Outline:
+    """How a file gives the stages, in full or in short, and the `rules` that it starts from."""
+
+    stages: Tables
+    groups: Lists | Texts
+    allocation: Lists | Texts
+    rounds: Tables
+    rules: Text
+
+
+class Format(_Event):
+    """A list of stages with their zones, from the settings of a TOML file. It is checked when made.
+
+    A format without `stages` is one table. `rules` are the points and tie-breaks of its tables,
+    unless a stage has its own. `teams` are those that it names; with none, the matches say who
+    plays. `notes` say how a detected format was arrived at. A setting that is None is not set.
     """
 
-    settings: Settings
-    notes: tuple[str, ...] = ()
+    name: str
+    meetings: int | None
+    zones: Zones | None
+    deductions: Deductions
+    rules: Rules
+    stages: Sequence[StageSettings]
+    teams: list[str]
+    notes: tuple[str, ...]
+    _settings: dict[str, Any]
+
+    def __init__(self, settings: Table, notes: Iterable[str] = ()) -> None:
+        if not isinstance(settings, Mapping):
+            raise ScorelineError(f"a format's settings are a dictionary: {settings!r}")
+        given = {name: value for name, value in settings.items() if value is not None}
+        given = _spelt_out(checked(given, Rules, _Event, _Outline))
+        stages = [_stage(*entry) for entry in enumerate(given.get("stages", ()), 1)]
+        if stages:
+            given["stages"] = stages
+        rules = Rules(**{name: given[name] for name in given.keys() & declared(Rules)})
+        vars(self).update(
+            {name: given[name] for name in given.keys() & declared(_Event)},
+            name=rules.name,
+            meetings=rules.meetings,
+            zones=rules.zones,
+            deductions=rules.deductions,
+            rules=rules,
+            stages=stages,
+            notes=tuple(notes),
+            _settings=given,
+        )
+        vars(self)["teams"] = (
+            []
+            if self.is_open_cup
+            else lay_out(stages, rules, self.neutral, MAX_SIMULATED_TEAMS).named
+        )
+        self._check()
+
+    def _check(self) -> None:
+        strangers = [team for team in (*self.hosts, *self.aliases) if team not in self.teams]
+        if strangers and not self.open_groups:
+            raise ScorelineError(
+                f"hosts and aliases must name teams that play: {listed(strangers)}"
+            )
+        if (self.end or date.max) < (self.start or date.min):
+            raise ScorelineError("`end` comes before `start`")
+        for amendment in _amendments(self.rules.earlier):
+            with blaming(f"before {amendment['before']}"):
+                self.in_season(np.datetime64(amendment["before"]) - 1)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a format cannot be edited; `changed` makes another")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Format) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
         return self.to_toml()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A fresh dictionary of the settings, as its TOML file would give them."""
+        return dict(plain(self._settings))
 
     def to_toml(self) -> str:
         """The text of a file that gives this format, to correct and pass as `rules`."""
         return write_document(self.settings, self.notes)
 
     @property
-    def name(self) -> str:
-        """What it is called."""
-        return str(self.settings.get("name", "custom rules"))
-
-    @property
-    def rules(self) -> Rules:
-        """The points and tie-breaks of its tables, unless a stage has its own."""
-        return rules_of(self.settings)
-
-    @property
-    def stages(self) -> Sequence[Settings]:
-        """The settings of each stage; none for a plain table."""
-        return list(self.settings.get("stages", ()))
-
-    @property
     def is_open_cup(self) -> bool:
         """Whether it is a knockout whose teams and rounds the matches are to show."""
-        if len(self.stages) != 1 or not isinstance(stage := self.stages[0], dict):
-            return False
-        return stage.get("kind") == "knockout" and not stage.keys() & {"teams", "ties"}
+        match self.stages:
+            case [KnockoutSettings(teams=None, ties=None)]:
+                return True
+        return False
 
-    @cached_property
-    def teams(self) -> list[str]:
-        """The teams that it names. With none, the matches say who plays."""
-        return [] if self.is_open_cup else self.lay_out(MAX_SIMULATED_TEAMS).named
+    @property
+    def open_groups(self) -> list[str]:
+        """The names of its opening groups, if it leaves their teams for the matches to show."""
+        match self.stages:
+            case [TableSettings(groups=[*names]), *_]:
+                return names
+        return []
+
+    def with_groups(self, groups: Mapping[str, Sequence[str]]) -> "Format":
+        """The format with these teams in its open groups."""
+        if set(groups) != set(self.open_groups):
+            raise ScorelineError(
+                f"{self.name} needs the teams of groups {listed(self.open_groups)}; "
+                f"got {listed(groups)}"
+            )
+        first, *later = self.stages
+        filled = first.changed(groups={name: groups[name] for name in self.open_groups})
+        return self.changed(stages=[filled, *later])
 
     def lay_out(self, teams: int) -> Layout:
         """The stages and zones for this many teams, unless the format names its own."""
-        return lay_out(self.settings, teams)
+        if self.open_groups:
+            raise ScorelineError(
+                f"{self.name}: the matches do not show who is in groups "
+                f"{listed(self.open_groups)}; name their teams in `rules`"
+            )
+        return lay_out(self.stages, self.rules, self.neutral, teams)
 
     def changed(self, **settings: Any) -> "Format":
         """The format with other values of some settings."""
-        return replace(self, settings={**self.settings, **settings})
+        return Format(self._settings | settings, self.notes)
 
     def in_season(self, start: np.datetime64) -> "Format":
         """The format of a season that began on this day; today's if the day is NaT."""
-        settings = dict(self.settings)
-        earlier = sorted(settings.pop("earlier", ()), key=lambda entry: entry["before"])
-        for amendment in reversed(earlier):
-            if start < np.datetime64(amendment["before"]):
+        settings = self.settings
+        for amendment in _amendments(settings.pop("earlier", ())):
+            if start < np.datetime64(amendment.pop("before")):
                 settings = _amended(settings, amendment)
-        return replace(self, settings=settings)
+        return Format(settings, self.notes)
 
 
 FormatLike = Format | Rules | str | os.PathLike[str]
@@ -118,11 +196,11 @@ FormatLike = Format | Rules | str | os.PathLike[str]
 def read_format(source: FormatLike) -> Format:
     """The format that a preset's name, a TOML file or `Rules` describe."""
     if isinstance(source, Rules):
-        source = Format(source.settings)
+        return Format(source.settings)
     if isinstance(source, Format):
-        return _checked(source)
+        return source
     if isinstance(source, str) and source in presets():
-        return deepcopy(_preset(source))  # The caller may edit its settings.
+        return deepcopy(_preset(source))  # The caller may edit its zones.
     return _read(source)
 
 
@@ -136,69 +214,62 @@ def _read(source: object) -> Format:
     with blaming(source):
         if not settings:
             raise ScorelineError("the file holds no settings")
-        check_settings("a format", settings, _SETTINGS | _SHORTHAND)
-        return _checked(Format(_spelt_out({"name": path.stem, **settings}, path.parent)))
+        return Format(_with_rules({"name": path.stem} | settings, path.parent))
 
 
-def _spelt_out(settings: dict[str, Any], folder: Path) -> Settings:
+def _with_rules(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings, with those that they lack taken from the preset or file named as `rules`."""
+    if "rules" not in settings:
+        return settings
+    base = checked(read_document(settings.pop("rules"), folder)[0], Rules, _Event, _Outline)
+    lacking = {*declared(Scoring), "before"} - settings.keys()
+    today, *earlier = (
+        {name: value for name, value in entry.items() if name in lacking}
+        for entry in (base, *base.get("earlier", ()))
+    )
+    own = checked(settings, Rules, _Event, _Outline)
+    return own | today | {"earlier": earlier + own.get("earlier", [])}
+
+
+def _spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings with `rules` looked up, and with `groups` and `rounds` as stages."""
-    if "rules" in settings:
-        base = read_document(settings.pop("rules"), folder)[0]
-        check_settings("the rules", base, _SETTINGS)
-        for entry in base.get("earlier", ()):
-            check_kind("[[earlier]]", entry, dict)
-
-        def of_tables(entry: Settings) -> dict[str, Any]:
-            kept = (TABLE_SETTINGS.keys() | {"before"}) - settings.keys()
-            return {key: value for key, value in entry.items() if key in kept}
-
-        earlier = [*map(of_tables, base.get("earlier", ())), *settings.get("earlier", ())]
-        settings |= of_tables(base) | {"earlier": earlier}
-    if not settings.keys() & _SHORTHAND.keys():
+    settings = _with_rules(settings, Path())
+    table = {key: settings.pop(key) for key in ("groups", "allocation") if key in settings}
+    if not table and "rounds" not in settings:
         return settings
     if "stages" in settings or "rounds" not in settings:
         raise ScorelineError("`groups` go with `rounds`, or else inside one of the `stages`")
-    table = {key: settings.pop(key) for key in ("groups", "allocation") if key in settings}
-    stages: list[Settings] = []
+    stages = [entry | {"kind": "knockout"} for entry in settings.pop("rounds")]
     if table.get("groups"):
-        stages.append({"name": "group_stage", "kind": "table"} | table)
-    for entry in settings.pop("rounds"):
-        check_kind("a round", entry, dict)
-        stages.append(dict(entry, kind="knockout"))
+        stages.insert(0, {"name": "group_stage", "kind": "table"} | table)
     if not stages:
         raise ScorelineError("there are no rounds")
-    return {**settings, "stages": stages}
+    return settings | {"stages": stages}
 
 
-def _checked(format: Format) -> Format:
-    settings = format.settings
-    check_settings("a format", settings, _SETTINGS)
-    for name, month in settings.get("tournaments", {}).items():
-        check_count(f"the month in which {name} begins", month, most=12)
-    aliases = settings.get("aliases", {})
-    for team, others in aliases.items():
-        texts(f"aliases.{team}", others)
-    hosts = texts("hosts", settings.get("hosts", []))
-    teams = format.teams
-    if strangers := [team for team in (*hosts, *aliases) if team not in teams]:
-        raise ScorelineError(f"hosts and aliases must name teams that play: {listed(strangers)}")
-    if "end" in settings and settings["end"] < settings.get("start", date.min):
-        raise ScorelineError("`end` comes before `start`")
-    for amendment in settings.get("earlier", ()):
-        check_settings("[[earlier]]", amendment, {"before": date, **_AMENDABLE}, ["before"])
-    for amendment in settings.get("earlier", ()):
-        with blaming(f"before {amendment['before']}"):
-            format.in_season(np.datetime64(amendment["before"]) - 1).teams  # noqa: B018 (checks)
-    return format
+def _stage(number: int, settings: dict[str, Any]) -> StageSettings:
+    kinds: dict[str, type[StageSettings]] = {"table": TableSettings, "knockout": KnockoutSettings}
+    with blaming(f"stage {settings.get('name') or number!r}"):
+        check_choice("kind", kind := settings.pop("kind", None), kinds)
+        if "name" not in settings:
+            raise ScorelineError("a stage needs the setting 'name'")
+        return kinds[kind].read(settings)
 
 
-def _amended(settings: Settings, amendment: Settings) -> dict[str, Any]:
-    """A list of stages replaces them all. A table of them changes some, by name."""
-    changes = {key: value for key, value in amendment.items() if key != "before"}
+def _amendments(earlier: Tables) -> list[dict[str, Any]]:
+    """The entries of `[[earlier]]`, latest first, as each builds on those after it."""
+    with blaming("[[earlier]]"):
+        if any("before" not in entry for entry in earlier):
+            raise ScorelineError("each needs the setting 'before'")
+        amendments = [checked(entry, Amendment) for entry in earlier]
+    return sorted(amendments, key=lambda entry: entry["before"])[::-1]
+
+
+def _amended(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     if isinstance(by_name := changes.get("stages"), dict):
-        stages = settings.get("stages", ())
+        stages = {stage.get("name"): stage for stage in settings.get("stages", ())}
         for name, changed in by_name.items():
-            check_choice("stage", name, [stage["name"] for stage in stages])
-            check_kind(f"the changes to {name}", changed, dict)
-        changes["stages"] = [{**stage, **by_name.get(stage["name"], {})} for stage in stages]
-    return {**settings, **changes}
+            check_choice("stage", name, stages)
+            stages[name] = stages[name] | changed
+        changes["stages"] = list(stages.values())
+    return settings | changes

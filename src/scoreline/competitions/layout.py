@@ -3,22 +3,13 @@
 A berth is a word with which a format says who takes part: "1A", "3..6", "semi_final:W2", "Spain".
 """
 
-import datetime
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scoreline.competitions.documents import (
-    Kind,
-    Settings,
-    blaming,
-    check_kind,
-    check_settings,
-    texts,
-)
+from scoreline.competitions.documents import blaming
 from scoreline.competitions.plans import (
-    CARRY,
-    UNKNOWN,
     Group,
     KnockoutPlan,
     Layout,
@@ -26,40 +17,24 @@ from scoreline.competitions.plans import (
     TablePlan,
 )
 from scoreline.competitions.rules import (
-    TABLE_SETTINGS,
     Rules,
     check_zone,
     names_berths,
     place_from_top,
 )
+from scoreline.competitions.settings import (
+    KnockoutSettings,
+    Round,
+    Scoring,
+    StageSettings,
+    TableSettings,
+)
 from scoreline.errors import ScorelineError, check_choice, listed
 from scoreline.limits import (
-    MAX_DEDUCTION,
-    MAX_MEETINGS,
-    MAX_ROWS,
     MAX_SIMULATED_TEAMS,
     MAX_STAGES,
     check_count,
 )
-
-_STAGE: dict[str, Kind] = {
-    "name": str,
-    "kind": str,
-    "teams": list,
-    "neutral": bool,
-    "date": datetime.date,
-}
-_TABLE = _STAGE | TABLE_SETTINGS
-_TABLE |= {"groups": dict, "conferences": dict, "matches": int, "allocation": (dict, list)}
-_TABLE |= {"meetings": (int, dict), "carry": (str, dict)}
-_TIE: dict[str, Kind] = {"legs": int, "best_of": int, "extra_time": bool, "away_goals": bool}
-_TIE |= {"home": str, "level": str}
-_KNOCKOUT = _STAGE | _TIE | {"ties": list, "draw": str, "walkover": dict}
-_CHOICES = {
-    "draw": ("bracket", "open", "seeded", "reseed"),
-    "home": ("first", "seed"),
-    "level": ("penalties", "seed", "points"),
-}
 
 _SPAN = r"(-?\d{1,3})(?:\.\.(-?\d{1,3}))?"
 _PLACE = re.compile(_SPAN + r" ?(\D.*)?")
@@ -69,37 +44,27 @@ _OF_STAGE = re.compile(r"(.+): ?([WL](?:[-\d].*)?|-?\d.*)")
 _MOST_COMPARED = 62
 
 
-def rules_of(settings: Settings) -> Rules:
-    """The rules of a table among these settings."""
-    return Rules(**{key: value for key, value in settings.items() if key in TABLE_SETTINGS})
-
-
-def lay_out(settings: Settings, teams: int) -> Layout:
+def lay_out(stages: Sequence[StageSettings], rules: Rules, neutral: bool, teams: int) -> Layout:
     """The plans and zones of a format. `teams` is how many play, unless it names them."""
     layout = Layout()
-    stages = settings.get("stages") or [{"name": "league", "kind": "table"}]
+    stages = stages or [TableSettings("league")]
     check_count("the number of stages", len(stages), MAX_STAGES)
-    shared = {"neutral": settings.get("neutral", False)}
-    rules = {key: settings[key] for key in TABLE_SETTINGS if key in settings}
-    rules_of(rules)
     for number, stage in enumerate(stages, 1):
-        check_kind(f"stage {number}", stage, dict)
-        with blaming(f"stage {stage.get('name') or number!r}"):
-            check_choice("kind", stage.get("kind"), ("table", "knockout"))
-            is_table = stage["kind"] == "table"
-            check_settings(f"a {stage['kind']}", stage, _TABLE if is_table else _KNOCKOUT, ["name"])
-            if any(stage["name"] == plan.name for plan in layout.stages.values()):
+        with blaming(f"stage {stage.name!r}"):
+            if any(stage.name == plan.name for plan in layout.stages.values()):
                 raise ScorelineError("an earlier stage has that name")
-            if is_table:
-                layout.stages[number] = _table({**rules, **shared, **stage}, layout, teams)
-                rules.pop("deductions", None)
+            if stage.neutral is None:
+                stage = stage.changed(neutral=neutral)
+            if isinstance(stage, TableSettings):
+                layout.stages[number] = _table(stage, rules, layout, teams)
             else:
-                layout.stages[number] = _knockout({**shared, **stage}, layout)
+                layout.stages[number] = _knockout(stage, layout)
             _check_entrants(layout)
-    for number, plan in layout.tables.items():
-        with blaming(f"stage {plan.name!r}"):
-            _allocate(plan, stages[number - 1].get("allocation", {}))
-    for zone, places in (settings["zones"] if "zones" in settings else _rounds(layout)).items():
+    for number, stage in enumerate(stages, 1):
+        if isinstance(stage, TableSettings):
+            with blaming(f"stage {stage.name!r}"):
+                _allocate(layout.tables[number], stage.allocation)
+    for zone, places in (_rounds(layout) if rules.zones is None else rules.zones).items():
         check_zone(zone, places)
         with blaming(f"zone {zone!r}"):
             if seats := _zone(places, layout):
@@ -108,40 +73,53 @@ def lay_out(settings: Settings, teams: int) -> Layout:
     return layout
 
 
-def _seats(name: str, berths: Any, layout: Layout) -> list[Seat]:
+def _seats(berths: Sequence[str], layout: Layout) -> list[Seat]:
     # Where the matches say who plays, a word that is no berth is a slip and not a team.
     may_name = bool(layout.named) or not layout.stages
-    return [seat for berth in texts(name, berths) for seat in _seats_of(berth, layout, may_name)]
+    return [seat for berth in berths for seat in _seats_of(berth, layout, may_name)]
 
 
-def _table(stage: Settings, layout: Layout, teams: int) -> TablePlan:
-    given = [key for key in ("teams", "groups", "conferences") if key in stage]
+def _members(stage: TableSettings, layout: Layout, teams: int) -> dict[str, list[Seat]]:
+    """The seats of each of a table's groups."""
+    lone = None if stage.teams is None else {"": stage.teams}
+    given = [lists for lists in (lone, stage.groups, stage.conferences) if lists is not None]
     if len(given) > 1:
-        raise ScorelineError(f"give only one of {listed(given)}")
-    members = {"": [Seat(0, row) for row in range(len(layout.named) or teams)]}
-    if given:
-        lists = {"": stage["teams"]} if "teams" in stage else stage[given[0]]
-        members = {name: _seats(name or "teams", each, layout) for name, each in lists.items()}
-        check_count("the number of groups", len(members), MAX_SIMULATED_TEAMS)
-        for name, seats in members.items():
-            check_count(f"the size of group {name}", len(seats), MAX_SIMULATED_TEAMS, least=2)
+        raise ScorelineError("give only one of teams, groups and conferences")
+    everyone = [Seat(0, row) for row in range(len(layout.named) or teams)]
+    if not given:
+        return {"": everyone}
+    lists = given[0]
+    check_count("the number of groups", len(lists), MAX_SIMULATED_TEAMS)
+    if isinstance(lists, Mapping):
+        members = {name: _seats(berths, layout) for name, berths in lists.items()}
+    elif layout.stages:
+        raise ScorelineError("only the first stage can leave its groups for the matches to fill")
+    else:
+        # Any teams will do to check the later stages of open groups.
+        members = {name: everyone[at :: len(lists)] for at, name in enumerate(lists)}
+    for name, seats in members.items():
+        check_count(f"the size of group {name}", len(seats), MAX_SIMULATED_TEAMS, least=2)
+    return members
 
-    def by_group(key: str, default: Any) -> list[Any]:
-        if not isinstance(value := stage.get(key, default), dict):
+
+def _table(stage: TableSettings, rules: Rules, layout: Layout, teams: int) -> TablePlan:
+    members = _members(stage, layout, teams)
+
+    def by_group(key: str, value: Any) -> list[Any]:
+        if not isinstance(value, Mapping):
             return [value] * len(members)
         if value.keys() != members.keys():
             raise ScorelineError(f"{key} must be given for each of {listed(members)}")
         return [value[name] for name in members]
 
-    usual = 0 if "conferences" in stage else 2
-    meetings = by_group("meetings", 1 if "groups" in stage else usual)
-    carries = by_group("carry", "none")
-    for count, carry in zip(meetings, carries, strict=True):
-        check_count("meetings", count, MAX_MEETINGS, least=0)
-        if carry != UNKNOWN:
-            check_choice("carry", carry, CARRY)
-    if "matches" in stage:
-        check_count("matches", stage["matches"], MAX_ROWS)
+    # A format's deductions are made once, in its first table.
+    own = rules.values(Scoring)
+    if layout.tables:
+        del own["deductions"]
+    own |= stage.values(Scoring)
+    usual = 1 if stage.groups else 0 if stage.conferences else 2
+    meetings = by_group("meetings", own.pop("meetings", usual))
+    carries = by_group("carry", stage.carry)
     groups = list(map(Group, members, members.values(), meetings, carries))
     earlier = max(layout.tables, default=None)
     keeps_points = set(carries) != {"none"}
@@ -158,61 +136,54 @@ def _table(stage: Settings, layout: Layout, teams: int) -> TablePlan:
         if is_split and carried and left:
             groups.append(Group("others", left, 0, "all"))
     return TablePlan(
-        name=stage["name"],
-        rules=rules_of({key: value for key, value in stage.items() if key != "meetings"}),
+        name=stage.name,
+        rules=Rules(**own),
         groups=groups,
         side_by_side=len(groups) > 1 and not is_split,
-        shared_schedule="groups" not in stage and len(groups) == len(members),
+        shared_schedule=not stage.groups and len(groups) == len(members),
         carried=carried,
-        matches=stage.get("matches"),
-        neutral=stage["neutral"],
-        date=stage.get("date"),
+        matches=stage.matches,
+        neutral=bool(stage.neutral),
+        date=stage.date,
     )
 
 
-def _knockout(stage: Settings, layout: Layout) -> KnockoutPlan:
-    for key, choices in _CHOICES.items():
-        check_choice(key, stage.get(key, choices[0]), choices)
-    check_count("legs", legs := stage.get("legs", 1), most=2)
-    check_count("best_of", best_of := stage.get("best_of", 1), most=9)
-    if best_of % 2 == 0 or (best_of > 1 and (legs > 1 or "level" in stage)):
+def _knockout(stage: KnockoutSettings, layout: Layout) -> KnockoutPlan:
+    is_series = stage.best_of > 1
+    if stage.best_of % 2 == 0 or (is_series and (stage.legs > 1 or stage.level != "penalties")):
         raise ScorelineError("best_of is an odd number, and goes with neither `legs` nor `level`")
-    if stage.get("away_goals") and legs != 2:
+    if stage.away_goals and stage.legs != 2:
         raise ScorelineError("away goals count only in a tie of two legs")
-    draw = stage.get("draw", "bracket")
     seeds = max(layout.tables, default=0)
-    if "ties" in stage:
-        if stage.keys() & {"teams", "draw"}:
+    if stage.ties is not None:
+        if stage.teams or stage.draw:
             raise ScorelineError("give `ties`, or else `teams` and their `draw`")
-        entrants, pots = _ties(stage["ties"], layout)
-    elif "teams" in stage or len(layout.tables) < len(layout.stages):
-        entrants = _seats("teams", stage.get("teams", ["W"]), layout)
+        entrants, pots = _ties(stage.ties, layout)
+    elif stage.teams or len(layout.tables) < len(layout.stages):
+        entrants = _seats(stage.teams or ["W"], layout)
         sides = list(range(len(entrants)))
-        pots = {"open": [sides], "seeded": [sides[::2], sides[1::2]]}.get(draw, [])
+        pots = {"open": [sides], "seeded": [sides[::2], sides[1::2]]}.get(str(stage.draw), [])
     else:
         raise ScorelineError("the first knockout needs the setting 'ties' or 'teams'")
     if len(entrants) % 2 or not entrants:
         raise ScorelineError(
             f"a tie needs two sides, but {len(entrants)} teams enter; one with a bye enters later"
         )
-    if not seeds and ("walkover" in stage or stage.get("level") == "points"):
+    if not seeds and (stage.walkover or stage.level == "points"):
         raise ScorelineError("there is no earlier table whose points could decide")
     walkover = None
-    if "walkover" in stage:
-        keys = {"place": int, "lead": int}
-        check_settings("walkover", given := stage["walkover"], keys, keys)
-        check_count("the walkover's lead", given["lead"], MAX_DEDUCTION)
+    if stage.walkover:
         rows = layout.tables[seeds].overall
-        place = place_from_top(given["place"], len(rows))
+        place = place_from_top(stage.walkover.place, len(rows))
         check_count("the walkover's place", place, len(rows) - 1)
-        walkover = rows[place - 1], given["lead"]
+        walkover = rows[place - 1], stage.walkover.lead
     return KnockoutPlan(
         entrants=entrants,
         pots=pots,
-        ranked=draw in ("seeded", "reseed"),
+        ranked=stage.draw in ("seeded", "reseed"),
         seeds=seeds,
         walkover=walkover,
-        **{key: stage[key] for key in ("name", "neutral", "date", *_TIE) if key in stage},
+        **stage.values(Round),
     )
 
 
@@ -221,10 +192,8 @@ def _ties(ties: Any, layout: Layout) -> tuple[list[Seat], list[list[int]]]:
     entrants: list[Seat] = []
     pots: dict[tuple[Seat, ...], list[int]] = {}
     for tie in ties:
-        if len(texts("a tie", tie)) != 2:
-            raise ScorelineError(f"a tie needs two sides: {tie}")
         for berth in tie:
-            seats = tuple(_seats("a tie", [berth], layout))
+            seats = tuple(_seats([berth], layout))
             pots.setdefault(seats, []).append(len(entrants))
             entrants.append(seats[(len(pots[seats]) - 1) % len(seats)])
     for seats, sides in pots.items():
@@ -259,11 +228,12 @@ def _allocate(plan: TablePlan, allocation: Any) -> None:
     if len(plan.best) > len({at for slot in plan.best for at in slot}):
         raise ScorelineError("the best-placed teams outnumber their groups")
     if not isinstance(allocation, dict):
-        rows = texts("allocation", allocation)
-        allocation = {key: key.split("/") for key in (r if "/" in r else "/".join(r) for r in rows)}
+        allocation = {
+            key: key.split("/") for key in (r if "/" in r else "/".join(r) for r in allocation)
+        }
     numbers = {name: at for at, name in enumerate(names)}
     for key, order in allocation.items():
-        groups = [numbers.get(name, -1) for name in texts(f"allocation.{key}", order)]
+        groups = [numbers.get(name, -1) for name in order]
         fits = len(set(order)) == len(plan.best) and sorted(order) == sorted(key.split("/"))
         if not fits or not all(map(tuple.__contains__, plan.best, groups)):
             slots = ["/".join(names[at] for at in slot) for slot in plan.best]

@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from scoreline.competitions.rules import Rules
+from scoreline.competitions.settings import Round
 
 CARRY = {"all": (1, 0), "half-up": (2, 1), "half-down": (2, 0), "none": None}
 """The points that a team takes into the next table: the divisor, and what is added first."""
@@ -88,27 +89,17 @@ class TablePlan:
         return range(self.overall.stop, self.overall.stop + len(self.best))
 
 
-@dataclass(frozen=True)
-class KnockoutPlan:
+class KnockoutPlan(Round, frozen=True, kw_only=True):
     """Its seats are the two sides of each tie, then the winners, then the losers.
 
     `entrants` take the sides in order or, if `ranked`, as the best seed against the worst. The
     sides in each of `pots` are then drawn among themselves. `seeds` is the stage that ranks teams.
     """
 
-    name: str
     entrants: list[Seat]
     pots: list[list[int]]
     ranked: bool
     seeds: int
-    neutral: bool
-    date: datetime.date | None = None
-    legs: int = 1
-    best_of: int = 1
-    extra_time: bool = True
-    away_goals: bool = False
-    home: str = "first"
-    level: str = "penalties"
     walkover: tuple[int, int] | None = None
     """A row of the seeds' table, and its lead over the next that sends better seeds through."""
 

@@ -64,7 +64,7 @@ class Projection:
 
     @property
     def _is_one_group(self) -> bool:
-        return "groups" in (self.division.format.stages or [{}])[0]
+        return any("groups" in stage.settings for stage in self.division.format.stages[:1])
 
     @property
     def zones(self) -> dict[str, tuple[int, int] | None]:

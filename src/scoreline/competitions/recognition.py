@@ -24,7 +24,7 @@ def _presets_named(name: object) -> list[str]:
 
 def names_competition(format: Format, name: object) -> bool:
     """Whether this is the competition that a format is for."""
-    if name == format.settings.get("competition"):
+    if name == format.competition:
         return True
     return any(read_format(preset).name == format.name for preset in _presets_named(name))
 

@@ -1,17 +1,27 @@
 """One table's rules as data: points, tie-breaks, deductions and zones."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from scoreline.arrays import Ints
-from scoreline.competitions.documents import Kind, check_kind, check_settings
+from scoreline.competitions.settings import (
+    Award,
+    Deductions,
+    Meetings,
+    Places,
+    Scoring,
+    Tables,
+    Text,
+    Texts,
+    Zones,
+    checked,
+)
 from scoreline.data.standings import Points
 from scoreline.errors import ScorelineError
-from scoreline.limits import MAX_DEDUCTION, MAX_MEETINGS, MAX_POINTS, MAX_TEAMS, check_count
+from scoreline.limits import MAX_TEAMS
 
 RESTART = "restart"
 HEAD_TO_HEAD = "head-to-head-"
@@ -35,18 +45,6 @@ _MEASURES = {
 }
 _NEED_GOALS = ("goals-scored", "away-goals", GOAL_AVERAGE)
 
-TABLE_SETTINGS: dict[str, Kind] = {
-    "win": int,
-    "draw": int,
-    "loss": int,
-    "tie_breaks": list,
-    "two_team_tie_breaks": list,
-    "meetings": int,
-    "play_offs": list,
-    "deductions": dict,
-}
-_SETTINGS = {"name": str, **TABLE_SETTINGS, "zones": dict, "earlier": list}
-
 # A zone becomes a column of the outlook, beside these.
 _OUTLOOK_COLUMNS = (
     "date",
@@ -63,53 +61,39 @@ _OUTLOOK_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class Rules:
-    """How a table is made. Teams that are level after every tie-break draw lots.
+class Rules(Scoring, frozen=True):
+    """The rules of one table, with their defaults. Teams level after every tie-break draw lots.
 
-    `meetings` is how often each pair plays: 0 if there is no round robin, None to judge by the
-    matches. Places count from 1 at the top or from -1 at the bottom. Each place in `play_offs`
-    goes to a play-off with the next one when the two are level on points. Each entry of `earlier`
-    holds the settings that differed in seasons that began `before` its date.
+    Without `meetings`, the matches show how often each pair plays. Without `overtime_win` and
+    `overtime_loss`, a match counts by its score alone. Places count from 1 at the top or from -1 at
+    the bottom. Each entry of `earlier` holds the settings that differed `before` its date.
     """
 
-    name: str = "custom rules"
-    win: int = Points().win
-    draw: int = Points().draw
-    loss: int = Points().loss
-    tie_breaks: Sequence[str] = ("goal-difference", "goals-scored")
-    two_team_tie_breaks: Sequence[str] | None = None
-    meetings: int | None = None
-    play_offs: Sequence[int] = ()
-    zones: Mapping[str, Sequence[int]] = field(default_factory=lambda: {"title": (1, 1)})
-    deductions: Mapping[str, int] = field(default_factory=dict)
-    earlier: Sequence[Mapping[str, Any]] = ()
+    name: Text = "custom rules"
+    win: Award = Points().win
+    draw: Award = Points().draw
+    loss: Award = Points().loss
+    tie_breaks: Texts = ("goal-difference", "goals-scored")
+    two_team_tie_breaks: Texts | None = None
+    meetings: Meetings | None = None
+    play_offs: Places = ()
+    zones: Zones | None = None
+    deductions: Deductions = {}  # noqa: RUF012 (each struct gets its own)
+    earlier: Tables = ()
 
     def __post_init__(self) -> None:
-        given = self.settings
-        check_settings("the rules", given, _SETTINGS, ("win", "draw", "loss", "tie_breaks"))
-        for outcome in ("win", "draw", "loss"):
-            check_count(f"the points for a {outcome}", given[outcome], MAX_POINTS, least=0)
-        if not self.loss <= self.draw <= self.win or self.loss == self.win:
-            raise ScorelineError("a win must earn more than a loss, and a draw lie between them")
-        if self.meetings is not None:
-            check_count("meetings", self.meetings, MAX_MEETINGS, least=0)
+        checked(asdict(self), Rules)
+        between = (self.draw, self.overtime_win, self.overtime_loss)
+        is_ordered = all(self.loss <= one <= self.win for one in between if one is not None)
+        if not is_ordered or self.loss == self.win:
+            raise ScorelineError(
+                "a win must earn more than a loss, and a draw or a result in overtime lie between"
+            )
         for step in self.steps:
             _check_tie_break(step)
-        for place in self.play_offs:
-            _check_place("play_offs", place)
-        check_deductions(self.deductions)
-        for zone, places in self.zones.items():
+        _check_places("play_offs", self.play_offs)
+        for zone, places in (self.zones or {}).items():
             check_zone(zone, places)
-        for amendment in self.earlier:
-            kinds = {"before": date, **TABLE_SETTINGS, "zones": dict}
-            check_settings("[[earlier]]", amendment, kinds, ["before"])
-            replace(self, earlier=(), **{k: v for k, v in amendment.items() if k != "before"})
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The rules as a TOML file would give them."""
-        return {key: value for key, value in vars(self).items() if value is not None}
 
     @property
     def points(self) -> Points:
@@ -127,8 +111,7 @@ class Rules:
         if not skipped:
             return self, ()
         pair = self.two_team_tie_breaks
-        rules = replace(
-            self,
+        rules = self.changed(
             tie_breaks=[step for step in self.tie_breaks if step not in skipped],
             two_team_tie_breaks=pair and [step for step in pair if step not in skipped],
         )
@@ -154,7 +137,6 @@ def measure_of(step: str) -> str:
 
 
 def _check_tie_break(step: str) -> None:
-    check_kind("a tie-break", step, str)
     alone = (RESTART, GOAL_AVERAGE, HALF_POINT, EARLIER_PLACE)
     measures = [measure for measure in _MEASURES if measure not in alone]
     if step not in alone and measure_of(step) not in measures:
@@ -164,22 +146,17 @@ def _check_tie_break(step: str) -> None:
         )
 
 
-def _check_place(name: str, place: int) -> None:
-    check_kind(f"a place in {name}", place, int)
-    if not 1 <= abs(place) <= MAX_TEAMS:
-        raise ScorelineError(f"{name}: places count from 1, or from -1 at the bottom; got {place}")
+def _check_places(name: str, places: Sequence[Any]) -> None:
+    for place in places:
+        if isinstance(place, str) or not 1 <= abs(place) <= MAX_TEAMS:
+            raise ScorelineError(
+                f"{name}: places count from 1, or from -1 at the bottom; got {place!r}"
+            )
 
 
-def check_deductions(deductions: Mapping[str, int]) -> None:
-    """Refuse anything but a whole number of points for each team."""
-    check_kind("deductions", deductions, dict)
-    for team, points in deductions.items():
-        check_count(f"the deduction for {team}", points, MAX_DEDUCTION, least=-MAX_DEDUCTION)
-
-
-def names_berths(zone: Any) -> bool:
+def names_berths(zone: Sequence[int | str]) -> bool:
     """Whether a zone lists berths, such as "final:W", and not its first and last place."""
-    return isinstance(zone, list | tuple) and {type(entry) for entry in zone} == {str}
+    return {type(entry) for entry in zone} == {str}
 
 
 def check_zone(zone: str, places: Any) -> None:
@@ -188,9 +165,8 @@ def check_zone(zone: str, places: Any) -> None:
         raise ScorelineError(f"a zone cannot be called {zone!r}, which is a column of the outlook")
     if names_berths(places):
         return
-    if not isinstance(places, list | tuple) or len(places) != 2:
+    if len(places) != 2:
         raise ScorelineError(f"zone {zone!r} needs its first and last place, as in [1, 4]")
-    for place in places:
-        _check_place(f"zone {zone!r}", place)
+    _check_places(f"zone {zone!r}", places)
     if place_from_top(places[0], 2 * MAX_TEAMS) > place_from_top(places[1], 2 * MAX_TEAMS):
         raise ScorelineError(f"zone {zone!r} ends above its first place: {list(places)}")

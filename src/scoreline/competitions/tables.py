@@ -77,9 +77,9 @@ def described(division: Division) -> Format:
     notes = [*division.notes, *division.guesses]
     if division.doubt:
         notes.append(f"check `meetings`, as {division.doubt}")
-    if any(stage.get("carry") == UNKNOWN for stage in division.format.stages):
+    if any(stage.settings.get("carry") == UNKNOWN for stage in division.format.stages):
         notes.append("set `carry` to all, half-up, half-down or none")
-    return replace(division.format, notes=as_notes(notes))
+    return Format(division.format.settings, as_notes(notes))
 
 
 def _current(

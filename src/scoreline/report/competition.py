@@ -122,7 +122,7 @@ def describe_competition(
     if "points" in projected:
         kind = "league"
 
-    stages = format.stages or [{"name": "league", "kind": "table"}]
+    stages = format.settings.get("stages") or [{"name": "league", "kind": "table"}]
     tables = [stage["name"] for stage in stages if stage["kind"] == "table"]
     is_played = matches["home_goals"].notna()
     is_supposed = matches["supposed"] != ""  # A what-if fixes its result.
@@ -390,7 +390,7 @@ def _describe_bracket(outlook: Outlook, matches: pd.DataFrame) -> list[dict[str,
 
     `matches` are the outlook's own.
     """
-    draws = {stage["name"]: stage.get("draw") for stage in outlook.format.stages}
+    draws = {stage.name: stage.draw for stage in outlook.format.stages}
     rounds = []
     for name, ties in ties_by_round(outlook.bracket()).items():
         legs = matches[matches["stage"] == name]

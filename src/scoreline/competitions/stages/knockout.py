@@ -1,7 +1,7 @@
 """A knockout round, in which each run has its own pairings unless the data give them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class KnockoutStage(Stage):
                 caution("the model gives goal differences only: no away-goals rule")
             )
         self._real = plan
-        self.plan = plan = replace(plan, away_goals=plan.away_goals and course.has_goals)
+        self.plan = plan = plan.changed(away_goals=plan.away_goals and course.has_goals)
         seeds = course.stages[plan.seeds]
         assert isinstance(seeds, Entry | TableStage)
         self.number = number

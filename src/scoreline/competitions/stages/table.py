@@ -5,7 +5,6 @@ each run leaves out those that do not take place.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -236,7 +235,7 @@ def table_of(course: Course, number: int) -> TableStage:
 def rules_across(rules: Rules) -> Rules:
     """Teams of different groups may not have met, so only their totals can compare them."""
     steps = [s for s in rules.tie_breaks if s != RESTART and not s.startswith(HEAD_TO_HEAD)]
-    return replace(rules, tie_breaks=steps, two_team_tie_breaks=None, play_offs=())
+    return rules.changed(tie_breaks=steps, two_team_tie_breaks=None, play_offs=())
 
 
 class _Across:
