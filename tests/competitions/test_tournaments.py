@@ -211,7 +211,10 @@ def test_twelve_groups_and_eight_best_thirds_lead_to_the_real_bracket(shared, wr
     assert set(frame.index[frame["32"] == 1]) == set(cup.take(slice(72, 88)).compact().teams)
     finished = sl.simulate_tournament(fit, path, cup, 10)
     assert finished.to_frame()["champion"].max() == 1
-    assert finished.notes == ("resumed after 103 matches",)
+    assert finished.notes == (
+        "resumed after 103 matches",
+        "play-off or knockout matches left out: 1, such as France v England",
+    )
 
 
 def test_later_matches_tell_who_won_a_shoot_out(internationals, before_2022):

@@ -7,34 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from scoreline.arrays import Bools, Ints
+from scoreline.arrays import Ints
 from scoreline.competitions.entrants import deducted, team_number
 from scoreline.competitions.format import Format
-from scoreline.competitions.plans import KnockoutPlan, Layout, TablePlan
-from scoreline.competitions.schedule import (
-    KNOCKOUT_ROUND,
-    PLAY_OFF,
-    blank_row,
-    joined,
-    rows_labelled,
-)
-from scoreline.competitions.stages.base import (
-    HELD,
-    HIDDEN,
-    INFERRED,
-    IS_KNOCKOUT,
-    ITS_OUTCOME,
-    ITS_SCORE,
-    LABEL,
-    SUPPOSED,
-    Course,
-    Entry,
-)
+from scoreline.competitions.plans import CARRY, UNKNOWN, KnockoutPlan, Layout, TablePlan
+from scoreline.competitions.review import review
+from scoreline.competitions.schedule import ANY_TABLE, Schedule, blank_row
+from scoreline.competitions.stages.base import Course, Entry
 from scoreline.competitions.stages.knockout import KnockoutStage
 from scoreline.competitions.stages.table import TableStage
 from scoreline.data import Matches
 from scoreline.data.matches import NO_DAY
-from scoreline.errors import ScorelineError, listed
+from scoreline.errors import ScorelineError
 from scoreline.limits import MAX_GOALS, check_count
 from scoreline.notes import caution
 
@@ -66,6 +50,14 @@ class Division:
         """Its stages and zones."""
         return self.format.lay_out(len(self.season.teams))
 
+    @cached_property
+    def misfit(self) -> str:
+        """Why the format does not explain the listed matches, in a sentence; empty if it does."""
+        try:
+            return self._whole.misfit
+        except ScorelineError as error:
+            return str(error)
+
     def course(
         self,
         day: np.datetime64 = NO_DAY,
@@ -79,28 +71,35 @@ class Division:
 
         `replay` hides every result, and `afresh` the fixtures too.
         """
-        season = self._labelled.take(slice(0 if afresh else None))
-        count = len(season)
-        hidden = np.full(count, replay)
-        if not np.isnat(day) and count:
-            if season.date is None:
+        tables = [plan for at, plan in self.layout.tables.items() if not stages or at <= stages]
+        if any(group.carry == UNKNOWN for plan in tables for group in plan.groups):
+            raise ScorelineError(
+                "the league splits, and results cannot show which points are kept; "
+                f"set `carry` to one of {', '.join(CARRY)}"
+            )
+        listing = Schedule.of(self.season)
+        if afresh:
+            return self._built(listing.take(slice(0)), has_goals)
+        hidden = np.full(len(listing), replay)
+        if not np.isnat(day) and len(listing):
+            if listing.date is None:
                 raise ScorelineError("as_of needs matches with dates")
-            hidden |= ~(season.date < day)
-        columns = {**season.columns, HIDDEN: hidden, HELD: np.full(count, np.nan)}
-        columns |= {INFERRED: np.zeros(count, bool), SUPPOSED: np.zeros(count, int)}
-        rows = replace(season.as_unplayed(hidden), columns=columns)
-        return self._built(rows, self.start if replay else day, has_goals, stages)
+            hidden |= ~(listing.date < day)
+        if has_goals and not (stages or hidden.any() or self.misfit):
+            return self._whole
+        # A table's schedule is known ahead, whereas a knockout's pairings are not.
+        listing = replace(listing.as_unplayed(hidden), stage=np.where(hidden, ANY_TABLE, 0))
+        # Later matches must not bear on an earlier day, even by being refused.
+        return self._built(listing, has_goals, stages, self.misfit if np.isnat(day) else "")
 
     def supposing(self, course: Course, what_if: WhatIf) -> Course:
         """The course with some results fixed. Each may settle the pairing that the next names."""
-        notes = list(course.notes)
-        sources = course.sources
         for pair, result in what_if.items():
-            rows, note = _supposed(course, pair, result)
-            course = self._built(rows, course.day, course.has_goals, None)
-            notes.append(note)
-        course.notes = notes
-        course.sources = sources
+            listing, note = _supposed(course, pair, result)
+            before = course
+            course = self._built(listing, before.has_goals, misfit=before.misfit)
+            course.notes = [*before.notes, note]
+            course.sources = before.sources
         return course
 
     @cached_property
@@ -114,13 +113,11 @@ class Division:
         return {at: np.array([own.get(team, 0) for team in teams]) for at, own in lost.items()}
 
     @cached_property
-    def _labelled(self) -> Matches:
-        season = self.season
-        label = rows_labelled(season, PLAY_OFF).astype(int) + rows_labelled(season, KNOCKOUT_ROUND)
-        return replace(season, columns={**season.columns, LABEL: label})
+    def _whole(self) -> Course:
+        return self._built(Schedule.of(self.season))
 
     def _built(
-        self, rows: Matches, day: np.datetime64, has_goals: bool, stages: int | None
+        self, rows: Schedule, has_goals: bool = True, stages: int | None = None, misfit: str = ""
     ) -> Course:
         layout = self.layout
         teams = rows.teams
@@ -128,7 +125,9 @@ class Division:
         blank = blank_row(self.season)
         if "competition" in blank and "competition" in self.format.settings:
             blank["competition"] = np.array([self.format.settings["competition"]], dtype=object)
-        course = Course(layout, rows, day, self.start, hosts, self.lost, has_goals, blank)
+        course = Course(layout, rows, self.start, hosts, self.lost, has_goals, blank, misfit)
+        if absent := [team for team in layout.named if team not in teams]:
+            raise ScorelineError(f"the format names {absent[0]}, which is in no match")
         numbers = np.array([teams.index(team) for team in layout.named or teams])
         course.stages.append(Entry(numbers, rows.take(slice(0))))
         plans = list(layout.stages.items())
@@ -137,11 +136,10 @@ class Division:
                 course.stages.append(TableStage(number, plan, course))
             else:
                 course.stages.append(KnockoutStage(number, plan, course))
-        later = [plan for _, plan in plans[len(course.stages) - 1 :]]
-        _review(
-            course,
-            sum(p.ties * p.length if isinstance(p, KnockoutPlan) else len(rows) for p in later),
-        )
+        if misfit:
+            course.notes.append(caution(f"{misfit}, so the table may be wrong"))
+        if len(course.stages) > len(plans):
+            review(course)
         return course
 
 
@@ -150,53 +148,13 @@ def no_table(name: str) -> ScorelineError:
     return ScorelineError(f"{name} is a knockout, so it has no table")
 
 
-def _review(course: Course, room: int) -> None:
-    """Say what is odd about the matches. `room` is how many the stages not yet set may hold."""
-    rest = course.rest
-    rounds = [stage for stage in course.stages if isinstance(stage, KnockoutStage)]
-    if course.surprises:
-        advice = (
-            f"{course.surprises[0]}, so points `deductions` may be missing or the `rules` wrong"
-        )
-        fed = [
-            stage
-            for stage in rounds
-            if any(s.stage in course.layout.tables for s in stage.plan.entrants)
-        ]
-        if any(stage.unlisted for stage in fed):
-            course.faults.append(advice)
-        course.notes.append(caution(f"{advice}; the real matches were followed"))
-    if unsettled := [tie for stage in rounds for tie in stage.toss_ups]:
-        note = f"level with no winner on record, so a toss-up: {listed(unsettled)}"
-        course.notes.append(caution(note))
-    stray = np.flatnonzero(rest.played & ~_for_third_place(rest, rounds))
-    if (rest.columns[LABEL][stray] == 0).sum() > room + len(course.teams) and not course.faults:
-        raise ScorelineError(
-            f"{len(stray)} matches, such as {rest.versus(stray[0])}, fit no stage of the format; "
-            "name other `rules`"
-        )
-    if len(stray) and rounds:
-        ties = dict.fromkeys(rest.versus(row) for row in stray.tolist())
-        course.notes.append(caution(f"left out, as the bracket has no such tie: {listed(ties)}"))
-    elif len(stray):
-        course.notes.append(f"play-off or knockout matches left out of the table: {len(stray)}")
-
-
-def _for_third_place(rest: Matches, rounds: list[KnockoutStage]) -> Bools:
-    """The matches between two teams that lost in the same round."""
-    rows = np.zeros(len(rest), dtype=bool)
-    for stage in rounds:
-        beaten = np.asarray(stage.possible[stage.plan.losers].any(axis=0))
-        rows |= beaten[rest.home] & beaten[rest.away] & (stage.plan.ties == 2)
-    return rows
-
-
-def _supposed(course: Course, pair: tuple[str, str], result: SupposedResult) -> tuple[Matches, str]:
+def _supposed(
+    course: Course, pair: tuple[str, str], result: SupposedResult
+) -> tuple[Schedule, str]:
     """Every match that is known or sure to come, with one of them changed, and a note of that."""
     home, away = (team_number(team, course.teams, "what_if") for team in pair)
-    parts = [stage.matches for stage in course.stages]
-    known = joined(parts)
-    stage = np.repeat(range(len(parts)), list(map(len, parts)))
+    known = course.matches
+    stage = known.stage
     turned = (known.home == away) & (known.away == home)
     either_way = known.neutral | course.hosts[known.home]
     rows = np.flatnonzero((known.home == home) & (known.away == away) | turned & either_way)
@@ -210,21 +168,17 @@ def _supposed(course: Course, pair: tuple[str, str], result: SupposedResult) -> 
     columns = {name: values.copy() for name, values in known.columns.items()}
     for name in columns.keys() & {"home_extra_time", "home_penalties", "shootout_winner"}:
         columns[name][row] = np.nan
-    columns[HELD][row], columns[HIDDEN][:] = np.nan, False
-    columns[LABEL] = np.array([IS_KNOCKOUT * isinstance(s, KnockoutStage) for s in course.stages])[
-        stage
-    ]
+    held = known.held.copy()
+    held[row] = np.nan
     if isinstance(result, str) and result in OUTCOMES:
-        columns[SUPPOSED][row] = ITS_OUTCOME
+        held[row] = way * OUTCOMES[result]
         ending = "a draw" if result == "draw" else f"a win for the {result} side"
         plan = course.layout.stages[stage[row]]
         if isinstance(plan, KnockoutPlan) and plan.legs == 1 and result != "draw":
             # Here the margin changes nothing, and a score settles who goes on.
             known.home_goals[row], known.away_goals[row] = (1, 0)[:: way * OUTCOMES[result]]
-        else:
-            columns[HELD][row] = way * OUTCOMES[result]
     else:
-        score, columns[SUPPOSED][row] = _score(result), ITS_SCORE
+        score = _score(result)
         known.home_goals[row], known.away_goals[row] = score[::way]
         ending = "{}-{}".format(*score)
     note = f"what if: {match} ends in {ending}"
@@ -232,7 +186,8 @@ def _supposed(course: Course, pair: tuple[str, str], result: SupposedResult) -> 
     kept = (stage <= stage[row]) | bool(len(waiting))
     if not len(waiting):
         note += ", in place of its real result" + ("" if kept.all() else " and of later stages")
-    return replace(known, columns=columns).take(kept), note
+    supposed = known.supposed | (np.arange(len(known)) == row)
+    return replace(known, columns=columns, held=held, supposed=supposed).take(kept), note
 
 
 def _score(result: SupposedResult) -> tuple[int, int]:

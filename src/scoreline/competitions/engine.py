@@ -1,7 +1,6 @@
 """The engine: a competition's stages, played in order many times and counted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +8,13 @@ import numpy as np
 from scoreline.arrays import Bools, Ints
 from scoreline.competitions.course import OUTCOMES
 from scoreline.competitions.plans import Seat
+from scoreline.competitions.review import check_playable
 from scoreline.competitions.runs import Counts, Runs, ScoreSampler
 from scoreline.competitions.schedule import joined
-from scoreline.competitions.stages.base import ADDED, Block, Course
+from scoreline.competitions.stages.base import Block, Course
 from scoreline.competitions.stages.table import TableStage, table_of
 from scoreline.compiled import in_place_kernel
-from scoreline.data import Matches
 from scoreline.data.teams import NewTeams
-from scoreline.errors import ScorelineError
 from scoreline.models import Fit
 
 
@@ -24,14 +22,13 @@ class Simulation:
     """A course with a fit's predictors. `table` is the one whose points are counted, if any."""
 
     def __init__(self, course: Course, fit: Fit, new_teams: NewTeams, runs: Runs) -> None:
-        if course.faults:
-            raise ScorelineError(course.faults[0])
+        check_playable(course)
         self.course = course
         self.runs = runs
         final = course.layout.final_table
         self.table = None if final is None else table_of(course, final)
         parts = [stage.fixtures for stage in course.stages]
-        self.predictors = fit.predictors(as_listed(joined(parts)), new_teams)
+        self.predictors = fit.predictors(joined(parts).plain(), new_teams)
         ends = np.cumsum([0, *map(len, parts)])
         self._designs = list(map(self.predictors.design.take, map(slice, ends, ends[1:])))
         self.coming = joined([stage.coming for stage in course.stages])
@@ -142,12 +139,6 @@ class Simulation:
         inside = np.zeros((self._in_zone.shape[1], teams, runs), dtype=bool)
         _count(seats, self._in_zone, counts, inside)
         return block, counts, inside
-
-
-def as_listed(fixtures: Matches) -> Matches:
-    """The fixtures and their teams, without the engine's own columns."""
-    columns = {name: values for name, values in fixtures.columns.items() if name not in ADDED}
-    return replace(fixtures, columns=columns).compact()
 
 
 @in_place_kernel

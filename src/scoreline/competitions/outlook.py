@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from scoreline.competitions.engine import as_listed
 from scoreline.competitions.entrants import team_number
 from scoreline.competitions.format import Format
 from scoreline.competitions.history import HISTORY_RUNS, race_over_time
@@ -114,7 +113,7 @@ class Outlook:
     def forecast(self) -> Forecast:
         """The forecast of the unplayed rows of `matches`."""
         coming = self._only("forecast").simulation.coming
-        return self._fit.predictors(as_listed(coming), True).forecast()
+        return self._fit.predictors(coming.plain(), True).forecast()
 
     def only(self, *divisions: str) -> "Outlook":
         """The outlook of some of its divisions."""

@@ -14,7 +14,7 @@ from scoreline.competitions.plans import Seat
 from scoreline.competitions.proofs import Prover
 from scoreline.competitions.runs import Counts
 from scoreline.competitions.schedule import joined
-from scoreline.competitions.stages.base import ADDED, HELD, INFERRED, ITS_OUTCOME, SUPPOSED, Course
+from scoreline.competitions.stages.base import Course
 from scoreline.competitions.stages.knockout import KnockoutStage
 from scoreline.competitions.stages.table import TableStage
 from scoreline.competitions.tables import standings_of
@@ -130,16 +130,13 @@ class Projection:
         parts += [one.coming for one in stages]
         whole = joined(parts)
         frame = whole.to_frame()
-        columns = whole.columns
-        sign = np.where(whole.played, np.sign(whole.home_goals - whole.away_goals), columns[HELD])
-        supposed = pd.Series(sign).map({sign: name for name, sign in OUTCOMES.items()})
+        outcomes = pd.Series(whole.held).map({sign: name for name, sign in OUTCOMES.items()})
         scores = frame["home_goals"].astype(str) + "-" + frame["away_goals"].astype(str)
-        supposed = supposed.where(columns[SUPPOSED] == ITS_OUTCOME, scores)
         names = [plan.name for plan in self.course.layout.stages.values()]
-        return frame.drop(columns=list(ADDED)).assign(
+        return frame.assign(
             stage=np.repeat(2 * names, list(map(len, parts))),
-            inferred=columns[INFERRED],
-            supposed=supposed.where(columns[SUPPOSED] > 0, ""),
+            inferred=whole.inferred,
+            supposed=scores.where(outcomes.isna(), outcomes).where(whole.supposed, ""),
         )
 
     def positions(self) -> pd.DataFrame:

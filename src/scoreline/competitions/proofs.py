@@ -21,7 +21,7 @@ from scoreline.competitions.rules import (
     RESTART,
     measure_of,
 )
-from scoreline.competitions.stages.base import HELD, Course
+from scoreline.competitions.stages.base import Course
 from scoreline.competitions.stages.knockout import KnockoutStage
 from scoreline.competitions.stages.table import TableStage, rules_across
 from scoreline.data.standings import head_to_head
@@ -80,7 +80,7 @@ class Prover:
             worth = np.array(table.rules.points, dtype=np.int64)
             points = table.now.standings.points[:, 0].astype(np.int64)
             race = Race(points, left.home, left.away, worth)
-            is_held = ~np.isnan(held := left.columns[HELD])
+            is_held = ~np.isnan(held := left.held)
             race = race.given(is_held, 1 - held[is_held].astype(np.int64))
             if self._pledge and self._pledge[0] is table:
                 race = replace(race, pledge=self._pledge[1:])

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scoreline.arrays import Bools, Dates, Ints
+from scoreline.arrays import Bools, Dates, Floats, Ints
 from scoreline.data import Matches, concatenate
 from scoreline.data.calendar import WEEK_DAYS
 from scoreline.data.columns import label_codes
@@ -28,6 +28,58 @@ PLAY_OFF = re.compile(rf"play.?(off|out|in\b)|knock.?out|liguilla|{_ROUND}", re.
 _USUAL_DAYS_PER_ROUND = 7.4
 _ROUNDS_THAT_SET_THE_PACE = 5
 _SHARE_IN_PLAY_OFFS = 0.4
+
+
+ANY_TABLE = -1
+"""The stage of a later match, which is known only if a table takes it."""
+_FACTS = ("row", "stage", "supposed", "held")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Schedule(Matches):
+    """A season's matches, with what the engine knows of each."""
+
+    row: Ints
+    """Its position among the listed matches, or -1 if the data do not list it."""
+    stage: Ints
+    """The number of its stage, or 0 if that is yet to be found, or `ANY_TABLE`."""
+    supposed: Bools
+    """Whether a what-if has fixed it."""
+    held: Floats
+    """The sign of its margin, if a what-if has fixed only that; or else NaN."""
+
+    @classmethod
+    def of(cls, matches: Matches, is_listed: bool = True) -> Self:
+        """Matches as they were read, or as they were inferred."""
+        count = len(matches)
+        return cls(
+            **vars(replace(matches, source_row=None)),
+            row=np.arange(count) if is_listed else np.full(count, -1),
+            stage=np.zeros(count, int),
+            supposed=np.zeros(count, bool),
+            held=np.full(count, np.nan),
+        )
+
+    @property
+    def inferred(self) -> Bools:
+        """The rows that the data do not list, whose days are guesses."""
+        return self.row < 0
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return replace(super().take(rows), **{name: getattr(self, name)[rows] for name in _FACTS})
+
+    def is_among(self, possible: Bools) -> Bools:
+        """The rows in which both teams are marked in some row of `possible`."""
+        return np.asarray(possible[:, self.sides].any(axis=0).all(axis=-1))
+
+    def in_stage(self, number: int) -> Self:
+        """The same matches, which no other stage may take."""
+        return replace(self, stage=np.full(len(self), number))
+
+    def plain(self) -> Matches:
+        """Just the matches, and the teams that play in them."""
+        fields = {name: value for name, value in vars(self).items() if name not in _FACTS}
+        return Matches(**fields).compact()
 
 
 def rows_labelled(
@@ -119,11 +171,16 @@ def blank_row(season: Matches) -> dict[str, NDArray[Any]]:
     return row
 
 
-def joined(parts: Sequence[Matches]) -> Matches:
-    """Lists of matches with the same teams and columns, end to end."""
-    # An empty list is left out, since its blank columns could change the others' types.
+def joined(parts: Sequence[Schedule]) -> Schedule:
+    """Schedules with the same teams and columns, end to end."""
+    # An empty one is left out, since its blank columns could change the others' types.
     filled = [part for part in parts if len(part)] or parts[:1]
-    return filled[0] if len(filled) == 1 else replace(concatenate(filled), source_row=None)
+    if len(filled) == 1:
+        return filled[0]
+    facts: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in filled]) for name in _FACTS
+    }
+    return Schedule(**vars(concatenate(filled)), **facts)
 
 
 def between(matches: Matches, inside: Bools) -> Matches:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,7 @@ class Matches:
         """The latest date, or NaT if no row has one."""
         return np.datetime64(np.fmax.reduce(self.date_or_nat, initial=NO_DAY))
 
-    def take(self, rows: Ints | Bools | slice) -> "Matches":
+    def take(self, rows: Ints | Bools | slice) -> Self:
         """Some rows. `teams` and its numbering stay as they are."""
         return replace(
             self,
@@ -116,7 +116,7 @@ class Matches:
         """The same rows, with more notes."""
         return replace(self, notes=(*self.notes, *notes))
 
-    def as_unplayed(self, rows: Bools | int | slice = slice(None)) -> "Matches":
+    def as_unplayed(self, rows: Bools | int | slice = slice(None)) -> Self:
         """The same rows, with some results, or all, turned into fixtures."""
         home_goals = self.home_goals.copy()
         away_goals = self.away_goals.copy()

@@ -13,19 +13,9 @@ from scoreline.arrays import Bools, Floats, Ints
 from scoreline.competitions.plans import Layout, Seat
 from scoreline.competitions.ranking import Standings
 from scoreline.competitions.runs import ScoreSampler
-from scoreline.competitions.schedule import WEEK
+from scoreline.competitions.schedule import WEEK, Schedule, joined
 from scoreline.data import Matches
 from scoreline.inference.design import Design
-
-# Columns that the engine adds to a season's matches.
-HIDDEN = "scoreline hidden"  # its day has not come, so even its pairing may be unknown
-HELD = "scoreline held"  # the sign to which a what-if holds its margin, or NaN
-LABEL = "scoreline label"  # what its stage or round says: nothing, or one of these
-IS_PLAY_OFF, IS_KNOCKOUT = 1, 2
-INFERRED = "scoreline inferred"  # the data do not list it, so its day is a guess
-SUPPOSED = "scoreline supposed"  # what a what-if has fixed: nothing, or one of these
-ITS_SCORE, ITS_OUTCOME = 1, 2
-ADDED = (HIDDEN, HELD, LABEL, INFERRED, SUPPOSED)
 
 
 @dataclass(frozen=True)
@@ -71,9 +61,9 @@ class Stage(ABC):
     """
 
     number: int
-    matches: Matches
-    fixtures: Matches
-    coming: Matches
+    matches: Schedule
+    fixtures: Schedule
+    coming: Schedule
     possible: Bools
     decided: Bools
 
@@ -89,7 +79,7 @@ class Stage(ABC):
 class Entry(Stage):
     """Stage 0, whose seats hold the entrants in the order in which the format names them."""
 
-    def __init__(self, numbers: Ints, none: Matches) -> None:
+    def __init__(self, numbers: Ints, none: Schedule) -> None:
         self.number = 0
         self._numbers = numbers
         self.matches = self.fixtures = self.coming = none
@@ -109,25 +99,35 @@ class Entry(Stage):
 
 @dataclass
 class Course:
-    """A competition on some `day`. Each stage in turn takes its matches from `rest`.
+    """A competition as it stands. Each stage in turn takes its matches out of the `listing`.
 
-    `faults` are reasons why it cannot be played out, though its tables may stand. `surprises` are
-    real matches that do not follow from a table. `sources` say where fixtures came from.
+    `misfit` says why the format does not explain them, if it does not. `faults` are other reasons
+    why it cannot be played out, though its tables stand. `surprises` are real matches that do not
+    follow from a table. `sources` say where fixtures came from.
     """
 
     layout: Layout
-    rest: Matches
-    day: np.datetime64
+    listing: Schedule
     start: np.datetime64
     hosts: Bools
     deductions: Mapping[int, Ints]
     has_goals: bool
     blank: Mapping[str, NDArray[Any]]
+    misfit: str = ""
     stages: list[Stage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.rest = self.listing
+        """The listed matches that no stage has taken."""
+
+    @property
+    def matches(self) -> Schedule:
+        """The matches that are known or sure to come, stage after stage."""
+        return joined([stage.matches.in_stage(stage.number) for stage in self.stages])
 
     @property
     def teams(self) -> tuple[str, ...]:
@@ -153,11 +153,21 @@ class Course:
         if len({seat.stage for seat in open_to_it}) == 1:
             self.stages[open_to_it[0].stage].require(team, [seat.row for seat in open_to_it])
 
-    def take(self, rows: Ints) -> Matches:
+    def take(self, rows: Ints | Bools) -> Schedule:
         """Some rows of `rest`, which then lacks them."""
         taken = self.rest.take(rows)
         self.rest = self.rest.take(np.delete(np.arange(len(self.rest)), rows))
         return taken
+
+    def leave_out(self, rows: Bools, kind: str) -> None:
+        """Set aside rows of `rest` that may lie outside every stage, with a note."""
+        if rows.any():
+            left = self.take(rows)
+            self.notes.append(f"{kind} matches left out: {len(left)}, such as {left.versus(0)}")
+
+    def reject(self, misfit: str) -> None:
+        """Take note that the format does not explain the matches. The first reason is kept."""
+        self.misfit = self.misfit or misfit
 
     def next_day(self, planned: datetime.date | None) -> np.datetime64:
         """When the next stage begins: as planned, or a week after the last."""
@@ -167,25 +177,24 @@ class Course:
         day: np.datetime64 = np.fmax.reduce([self.start, *(np.array(days) + WEEK)])
         return day
 
-    def new_fixtures(self, home: Ints, away: Ints, days: Any, neutral: bool, label: int) -> Matches:
+    def new_fixtures(self, home: Ints, away: Ints, days: Any, neutral: bool = False) -> Schedule:
         """Fixtures that the data do not list."""
         count = len(home)
         blank = np.full(count, np.nan)
         date = None if self.rest.date is None else np.broadcast_to(days, count).copy()
         columns = {name: values.repeat(count) for name, values in self.blank.items()}
-        columns |= {HIDDEN: np.zeros(count, bool), HELD: blank, LABEL: np.full(count, label)}
-        columns |= {INFERRED: np.ones(count, bool), SUPPOSED: np.zeros(count, int)}
-        return Matches(self.teams, home, away, blank, blank, np.full(count, neutral), date, columns)
+        grounds = np.full(count, neutral)
+        fixtures = Matches(self.teams, home, away, blank, blank, grounds, date, columns)
+        return Schedule.of(fixtures, is_listed=False)
 
-    def on_neutral_ground(self, matches: Matches) -> Matches:
+    def on_neutral_ground(self, matches: Schedule) -> Schedule:
         """The fixtures with no home side, unless just one of the two teams is a host."""
         home_hosts, away_hosts = self.hosts[matches.home], self.hosts[matches.away]
         swapped = away_hosts & ~home_hosts & ~matches.played
-        held = matches.columns[HELD]
         return replace(
             matches,
             home=np.where(swapped, matches.away, matches.home),
             away=np.where(swapped, matches.home, matches.away),
             neutral=home_hosts == away_hosts,
-            columns={**matches.columns, HELD: np.where(swapped, -held, held)},
+            held=np.where(swapped, -matches.held, matches.held),
         )

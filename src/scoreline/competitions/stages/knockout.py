@@ -7,19 +7,10 @@ import numpy as np
 
 from scoreline.arrays import DAY, Bools, Ints
 from scoreline.competitions.plans import KnockoutPlan
-from scoreline.competitions.schedule import WEEK, joined
-from scoreline.competitions.stages.base import (
-    HELD,
-    IS_KNOCKOUT,
-    Block,
-    Course,
-    Entry,
-    Ranked,
-    Stage,
-)
+from scoreline.competitions.schedule import WEEK, Schedule, joined
+from scoreline.competitions.stages.base import Block, Course, Entry, Ranked, Stage
 from scoreline.competitions.stages.table import TableStage
 from scoreline.competitions.stages.ties import decider, margin, match_winner, place_ties, scores
-from scoreline.data import Matches
 from scoreline.errors import ScorelineError
 from scoreline.inference.design import Design
 from scoreline.notes import caution
@@ -43,6 +34,7 @@ class KnockoutStage(Stage):
         assert isinstance(seeds, Entry | TableStage)
         self.number = number
         self._seeds = seeds
+        self.follows_a_table = any(seat.stage in course.layout.tables for seat in plan.entrants)
         sides = 2 * plan.ties
         self.drawn = np.eye(sides, dtype=bool)
         for pot in plan.pots:
@@ -70,7 +62,7 @@ class KnockoutStage(Stage):
         self.decided[:sides] = course.decided(plan.entrants).all()
 
         day = real.first_day if len(real) else course.next_day(plan.date)
-        self.legs: dict[int, Matches] = {}
+        self.legs: dict[int, Schedule] = {}
         for tie in range(plan.ties):
             pair = possible[2 * tie : 2 * tie + 2]
             if tie in listed or (pair.sum() == 2 and self._is_sure(course, tie)):
@@ -110,7 +102,7 @@ class KnockoutStage(Stage):
         by_seed = plan.home == "seed" or plan.walkover is not None
         return not by_seed or self._sure_rank(teams) is not None
 
-    def _settle(self, tie: int, legs: Matches, course: Course, day: np.datetime64) -> None:
+    def _settle(self, tie: int, legs: Schedule, course: Course, day: np.datetime64) -> None:
         """Complete a known tie's matches, and see whether it is over."""
         plan = self.plan
         teams = np.array(self.teams[tie])
@@ -128,7 +120,7 @@ class KnockoutStage(Stage):
             teams = seeded[::-1] if plan.legs == 2 else seeded
         more = np.arange(len(legs), plan.length)
         days = day + (more - len(legs)) * WEEK
-        added = course.new_fixtures(teams[more % 2], teams[1 - more % 2], days, False, IS_KNOCKOUT)
+        added = course.new_fixtures(teams[more % 2], teams[1 - more % 2], days)
         legs = joined([legs, added])
         legs = self.legs[tie] = course.on_neutral_ground(legs) if plan.neutral else legs
         if plan.best_of > 1:
@@ -172,15 +164,15 @@ class KnockoutStage(Stage):
         self._row = np.cumsum(may_meet).reshape(may_meet.shape) + sum(map(len, left.values())) - 1
         home, away = np.nonzero(may_meet)
         days = day + (plan.length - 1) * 4 * DAY
-        unknown = course.new_fixtures(home, away, days, False, IS_KNOCKOUT)
+        unknown = course.new_fixtures(home, away, days)
         unknown = course.on_neutral_ground(unknown) if plan.neutral else unknown
         self.fixtures = joined([none, *left.values(), unknown])
 
     @property
-    def unlisted(self) -> bool:
-        """Whether a tie is still to be played whose teams the data do not give."""
+    def open_ties(self) -> list[int]:
+        """The ties still to be played whose teams the data do not give."""
         winners = enumerate(self.plan.winners)
-        return any(tie not in self._listed and not self.decided[row] for tie, row in winners)
+        return [tie for tie, row in winners if tie not in self._listed and not self.decided[row]]
 
     @property
     def toss_ups(self) -> list[str]:
@@ -282,9 +274,9 @@ class _Contest:
 
     plan: KnockoutPlan
     teams: Ints
-    legs: Matches | None
+    legs: Schedule | None
     rows: Ints
-    fixtures: Matches
+    fixtures: Schedule
     design: Design
     block: Block
 
@@ -314,7 +306,7 @@ class _Contest:
         eta = self.design.predictors_by_draw(rows, block.coefficients)
         score = np.array(block.scorer.draw(eta), dtype=np.int64)
         if legs is not None:
-            if not np.isnan(held := legs.columns[HELD][leg]):
+            if not np.isnan(held := legs.held[leg]):
                 block.scorer.hold(score, held, eta)
             if self.plan.best_of == 1 or legs.played[:leg].all():
                 block.scores.append(score[:, None])

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from scoreline.arrays import Bools, Ints
-from scoreline.competitions.plans import CARRY, UNKNOWN, TablePlan
+from scoreline.competitions.plans import CARRY, TablePlan
 from scoreline.competitions.ranking import GROUP, UNPLAYED, Ranking, Standings, draw_lots, places_of
 from scoreline.competitions.rules import (
     EARLIER_PLACE,
@@ -21,8 +21,8 @@ from scoreline.competitions.rules import (
     Rules,
     place_from_top,
 )
-from scoreline.competitions.schedule import joined
-from scoreline.competitions.stages.base import HELD, Block, Course, Ranked, Stage
+from scoreline.competitions.schedule import Schedule, joined
+from scoreline.competitions.stages.base import Block, Course, Ranked, Stage
 from scoreline.competitions.stages.table_matches import table_matches
 from scoreline.data import Matches
 from scoreline.data.standings import earlier_meetings, met
@@ -47,22 +47,16 @@ class TableStage(Stage):
         self.plan = plan
         self.earlier = None if plan.carried is None else table_of(course, plan.carried)
         self.deductions = course.deductions[number]
-        if any(group.carry == UNKNOWN for group in plan.groups):
-            raise ScorelineError(
-                "the league splits, and results cannot show which points are kept; "
-                f"set `carry` to one of {', '.join(CARRY)}"
-            )
-        self.may, listed, inferred = table_matches(number, plan, course)
+        self.may, whole = table_matches(number, plan, course)
         self.group: Ints | None = None
         if self.may.sum() == plan.size:
             self.group = np.where(self.may.any(axis=0), self.may.argmax(axis=0), len(self.may))
-        whole = joined([listed, inferred])
         whole = course.on_neutral_ground(whole) if plan.neutral else whole
-        self.matches = whole if self.group is not None else whole.take(slice(len(listed)))
+        self.matches = whole if self.group is not None else whole.take(~whole.inferred)
         self.fixtures = whole.take(~whole.played)
         self.coming = self.matches.take(~self.matches.played)
-        self.results: Matches = whole.take(whole.played)
-        self.open: Matches = self.fixtures
+        self.results: Schedule = whole.take(whole.played)
+        self.open: Schedule = self.fixtures
         if self.earlier:
             self.results = joined([self.earlier.results, self.results])
             self.open = joined([self.earlier.open, self.open])
@@ -149,7 +143,7 @@ class TableStage(Stage):
 
     def kept(self, points: Ints, group: Ints) -> tuple[Ints, Ints]:
         """The earlier points that teams keep in these groups, and the half points rounded off."""
-        shares = [CARRY[one.carry] for one in self.plan.groups] + [None]
+        shares = [CARRY.get(one.carry) for one in self.plan.groups] + [None]
         divisor, added = np.moveaxis(np.array([share or (1, 0) for share in shares])[group], -1, 0)
         keeps = np.array([share is not None for share in shares])[group]
         kept = (points + added) // divisor
@@ -164,7 +158,7 @@ class TableStage(Stage):
             part = slice(start, start + step)
             eta = design.take(part).predictors(block.coefficients)
             goals[0, part], goals[1, part] = block.scorer.draw(eta)
-        for row in np.flatnonzero(~np.isnan(held := fixtures.columns[HELD])):
+        for row in np.flatnonzero(~np.isnan(held := fixtures.held)):
             eta = design.take(slice(row, row + 1)).predictors(block.coefficients)[:, 0]
             block.scorer.hold(goals[:, row], held[row], eta)
         block.scores.append(goals[:, : len(self.coming)])

@@ -5,14 +5,16 @@ import numpy as np
 from scoreline.arrays import Bools, Ints
 from scoreline.competitions.plans import TablePlan
 from scoreline.competitions.schedule import (
-    among_few,
+    KNOCKOUT_ROUND,
+    PLAY_OFF,
+    Schedule,
     days_after,
-    misfit,
+    joined,
     missing_meetings,
     round_robin_name,
+    rows_labelled,
 )
-from scoreline.competitions.stages.base import IS_KNOCKOUT, IS_PLAY_OFF, LABEL, Course
-from scoreline.data import Matches
+from scoreline.competitions.stages.base import Course
 from scoreline.data.calendar import linked_groups
 from scoreline.data.standings import earlier_matches, earlier_meetings, hosted, met
 from scoreline.errors import ScorelineError
@@ -24,42 +26,44 @@ _CALLED_OFF = 0.02
 _MOST_POSTPONED = 8
 
 
-def table_matches(number: int, plan: TablePlan, course: Course) -> tuple[Bools, Matches, Matches]:
-    """Who may be in each group; the listed matches; and those that complete the round robins."""
+def table_matches(number: int, plan: TablePlan, course: Course) -> tuple[Bools, Schedule]:
+    """Who may be in each group; and the listed matches, followed by those that are inferred."""
     is_fed = any(seat.stage for seat in plan.entrants)
+    rest = course.rest
+    # Some leagues call the groups of their split play-offs.
+    is_labelled = rows_labelled(rest, KNOCKOUT_ROUND if is_fed else PLAY_OFF)
+    offered = np.where(rest.stage > 0, rest.stage == number, ~is_labelled)
     may = _members(plan, course)
-    if not is_fed:
-        listed = course.take(_opening_rows(number, plan, course, may))
-    elif course.decided(plan.entrants).all():
-        listed = course.take(_later_rows(plan, course, may))
-        may = _revealed(plan, course, listed)
-    elif course.faults and course.rest.played.any():
-        raise ScorelineError(course.faults[-1])
+    if course.decided(plan.entrants).all():
+        may = _revealed(plan, course, rest.take(offered)) if is_fed else may
+        listed = course.take(_allowed(number, plan, course, may, offered))
     else:
-        listed = course.rest.take(slice(0))
+        # Its fixtures may be listed already, but are known only once its teams are.
+        early = course.take(_allowed(number, plan, course, may, offered & ~rest.played))
+        listed = early.take(slice(0))
+    if number == min(course.layout.tables):
+        _leave_out_qualifiers(course, listed)
+
     due = _due(plan, may)
-    obstacle = misfit(listed, int(due.max())) if due.max() and not is_fed else ""
-    if obstacle and listed.played.all():
-        course.faults.append(cannot_infer(obstacle))
     before = course.stages[plan.carried or 0].matches
-    missing = (due - met(listed)) * (not obstacle)
-    home, away = missing_meetings(missing, hosted(listed), hosted(before))
+    home, away = missing_meetings(due - met(listed), hosted(listed), hosted(before))
     # Where groups are open, a round has a fixture for each team against each possible rival.
     per_round = max(plan.size // 2 * int(may.sum()) // plan.size, 1)
     days = days_after(listed, course.next_day(plan.date), len(home), per_round)
-    inferred = course.new_fixtures(home, away, days, bool(len(listed) and listed.neutral.all()), 0)
-    listed, inferred = _closed(number, plan, course, listed, inferred)
+    inferred = course.new_fixtures(home, away, days, bool(len(listed) and listed.neutral.all()))
+    whole = _without_called_off(number, plan, course, joined([listed, inferred]))
+
     if plan.matches and (counts := listed.appearances())[may.any(axis=0)].min() < plan.matches:
         team = np.where(may.any(axis=0), counts, plan.matches).argmin()
         course.faults.append(
             f"each team plays {plan.matches} matches in {plan.name}, but {counts[team]} are listed "
             f"for {course.teams[team]}; add the fixtures, or set `meetings` to 0 to do without"
         )
-    elif not is_fed and plan.side_by_side and not due.any() and not len(listed):
+    elif not is_fed and plan.side_by_side and not len(whole):
         course.faults.append(f"{plan.name} is no round robin, so its fixtures must be listed")
     if not is_fed and plan.shared_schedule:
-        course.sources += _source(listed, inferred, int(due.max()), len(course.layout.stages) > 1)
-    return may, listed, inferred
+        course.sources += _source(whole, int(due.max()), len(course.layout.stages) > 1)
+    return may, whole
 
 
 def cannot_infer(obstacle: str) -> str:
@@ -88,106 +92,100 @@ def _due(plan: TablePlan, may: Bools) -> Ints:
     return due
 
 
-def _opening_rows(number: int, plan: TablePlan, course: Course, may: Bools) -> Ints:
-    """The matches of a table whose teams are known from the start."""
+def _matches_each(plan: TablePlan) -> list[int]:
+    """How many matches a team plays, for each group in which that is fixed."""
+    sizes = [plan.size if plan.shared_schedule else len(group.seats) for group in plan.groups]
+    counts = [group.meetings * (size - 1) for group, size in zip(plan.groups, sizes, strict=True)]
+    return [count or plan.matches or 0 for count in counts if count or plan.matches]
+
+
+def _allowed(number: int, plan: TablePlan, course: Course, may: Bools, offered: Bools) -> Ints:
+    """The rows of the course's rest that the table has room for, the earliest first."""
     rest = course.rest
-    together = _together(plan, may)[:, rest.home, rest.away].any(axis=0)
-    rows = np.flatnonzero(together & (rest.columns[LABEL] < IS_PLAY_OFF))
+    rows = np.flatnonzero(offered & _together(plan, may)[:, rest.home, rest.away].any(axis=0))
+    if course.misfit and len(course.layout.stages) == 1:
+        # Such a table is only shown, and is of most use with every match in it.
+        return rows
     own = rest.take(rows)
-    due = _due(plan, may)
-    if not due.any():
-        return np.asarray(rows[earlier_matches(own) < (plan.matches or len(own))])
-    excess = earlier_meetings(own) >= due[own.home, own.away]
-    following = course.layout.stages.get(number + 1)
-    if following is None:
-        # Anything but play-offs after a whole round robin counts, and shows that it is none.
-        are_play_offs = among_few(own.take(excess)) and (met(own) >= due).all()
-        return rows[~excess] if are_play_offs else rows
-    if isinstance(following, TablePlan) and any(seat.stage for seat in following.entrants):
+    due = _due(plan, may)[own.home, own.away]
+    excess = (earlier_meetings(own) >= due) & (due > 0)
+    if number + 1 in course.layout.tables:
+        # A pair whose match was called off may yet meet in the next table.
         excess = np.logical_or.accumulate(excess)
-    return rows[~excess]
+    rows = rows[~excess]
+    most = max(_matches_each(plan), default=len(rows))
+    return rows[earlier_matches(rest.take(rows)) < most]
 
 
-def _later_rows(plan: TablePlan, course: Course, may: Bools) -> Ints:
-    """The matches of a table that earlier stages feed. Play-offs may follow among its teams."""
+def _leave_out_qualifiers(course: Course, listed: Schedule) -> None:
+    """Set aside the ties before the first table: those with a label, or with a team in no stage."""
     rest = course.rest
-    inside = np.asarray(may.any(axis=0))
-    rows = np.flatnonzero(
-        inside[rest.home] & inside[rest.away] & (rest.columns[LABEL] < IS_KNOCKOUT)
-    )
-    own = rest.take(rows)
-    most = max(group.meetings for group in plan.groups)
-    rivals = [plan.size if plan.shared_schedule else len(group.seats) for group in plan.groups]
-    each = max(g.meetings * (size - 1) for g, size in zip(plan.groups, rivals, strict=True))
-    fits = earlier_matches(own) < (each or plan.matches or len(own))
-    if most:
-        fits &= earlier_meetings(own) < most
-    # A team that is in the wrong group shows so at once, whereas play-offs come at the end.
-    across = np.asarray(~_together(plan, may)[:, own.home, own.away].any(axis=0))
-    if not across[: max(len(own) // 2, plan.size)].any():
-        fits &= ~across
-    return np.asarray(rows[fits])
+    if not len(rest):
+        return
+    is_tie = ~rest.is_among(course.stages[0].possible)
+    if len(listed):
+        is_tie = (is_tie | rows_labelled(rest, PLAY_OFF)) & (rest.row < listed.row[0])
+    course.leave_out(is_tie & (rest.stage == 0), "qualifying")
 
 
-def _revealed(plan: TablePlan, course: Course, listed: Matches) -> Bools:
-    """The groups, given that teams which meet are in the same one."""
-    if plan.shared_schedule or not len(listed):
-        return _members(plan, course)
-    linked = linked_groups(listed.home, listed.away, len(course.teams))
+def _revealed(plan: TablePlan, course: Course, offered: Schedule) -> Bools:
+    """The groups that an earlier stage has filled, given that teams which meet are in one."""
+    may = _members(plan, course)
+    own = offered.take(offered.is_among(may))
+    # Play-offs may link the groups, but only once one of them is over.
+    own = own.take(earlier_matches(own) < min(_matches_each(plan), default=len(own)))
+    if plan.shared_schedule or not len(own):
+        return may
+    linked = linked_groups(own.home, own.away, len(course.teams))
     real = np.full(len(linked), -1)
-    for part in np.unique(linked[listed.home]):
+    for part in np.unique(linked[own.home]):
         teams = np.flatnonzero(linked == part)
         real[teams] = group = _members(plan, course)[:, teams].sum(axis=1).argmax()
         for team in teams.tolist():
             course.require(team, plan.groups[group].seats)
-    may = _members(plan, course)
-    seen = np.flatnonzero(real >= 0)
-    if len(strangers := seen[~may[real[seen], seen]]):
-        row = int(np.argmax((listed.sides == strangers[0]).any(axis=1)))
-        may[:, seen] = real[seen] == np.arange(len(may))[:, None]
-        surprise = f"{listed.versus(row)} does not follow from the table before {plan.name}"
-        if may.sum(axis=1).tolist() != [len(group.seats) for group in plan.groups]:
-            raise ScorelineError(f"{surprise}; give any points `deductions`, or other `rules`")
-        course.surprises.append(surprise)
+    expected = _members(plan, course)
+    may = np.where(real < 0, expected, real == np.arange(len(may))[:, None])
+    strangers = may & ~expected
+    if not strangers.any():
+        return expected
+    row = int(strangers[:, own.sides].any(axis=(0, 2)).argmax())
+    surprise = f"{own.versus(row)} does not follow from the table before {plan.name}"
+    if may.sum(axis=1).tolist() != [len(group.seats) for group in plan.groups]:
+        raise ScorelineError(f"{surprise}; give any points `deductions`, or other `rules`")
+    course.surprises.append(surprise)
     return may
 
 
-def _closed(
-    number: int, plan: TablePlan, course: Course, listed: Matches, inferred: Matches
-) -> tuple[Matches, Matches]:
-    """The matches, without the few that were never played if the next stage has begun."""
+def _without_called_off(number: int, plan: TablePlan, course: Course, whole: Schedule) -> Schedule:
+    """The table's matches, without the few that were never played if the next stage has begun."""
+    later = course.rest.take(course.rest.played)
     following = course.layout.stages.get(number + 1)
-    rest = course.rest
     if following is None or all(seat.stage != number for seat in following.entrants):
-        return listed, inferred
-    if len(listed):
-        # Qualifying rounds that the format leaves out.
-        course.rest = rest = rest.take(~(rest.date_or_nat < listed.date_or_nat[0]))
-    left = int((~listed.played).sum()) + len(inferred)
-    if not left or not rest.played.any():
-        return listed, inferred
-    later = rest.versus(int(rest.played.argmax()))
-    if left > _CALLED_OFF * len(listed):
-        course.faults.append(
-            f"{later} is no match of {plan.name}, yet {left} of its results are missing; "
-            "add them, or check the format's teams and dates"
-        )
-        return listed, inferred
-    note = f"{plan.name} is over, as {later} has been played, but it lacks {left} of its results"
+        later = later.take(rows_labelled(later, PLAY_OFF))
+    left = int((~whole.played).sum())
+    if not left or not len(later):
+        return whole
+    match = later.versus(0)
+    if left > _CALLED_OFF * len(whole):
+        course.reject(f"{match} is no match of {plan.name}, yet {left} of its results are missing")
+        return whole
+    note = f"{plan.name} is over, as {match} has been played, but it lacks {left} of its results"
     course.notes.append(caution(note))
-    return listed.take(listed.played), inferred.take(slice(0))
+    return whole.take(whole.played)
 
 
-def _source(listed: Matches, inferred: Matches, meetings: int, goes_on: bool) -> list[str]:
+def _source(whole: Schedule, meetings: int, goes_on: bool) -> list[str]:
     """A note of where a league's remaining fixtures came from."""
+    listed = whole.take(~whole.inferred)
+    inferred = len(whole) - len(listed)
     known = int((~listed.played).sum())
     name = round_robin_name(meetings)
     counts = listed.appearances()
-    if len(inferred) and known:
-        note = f"{known} remaining fixtures come from the file; {len(inferred)} more were inferred"
+    if inferred and known:
+        note = f"{known} remaining fixtures come from the file; {inferred} more were inferred"
         return [caution(f"{note} to complete a {name} (`meetings` of 0 adds none)")]
-    if len(inferred):
-        note = f"the {len(inferred)} remaining fixtures were inferred from a {name}"
+    if inferred:
+        note = f"the {inferred} remaining fixtures were inferred from a {name}"
         if len(listed) and counts.min() < 2:
             note = caution(f"{note} of {len(counts)} teams; list a fixture for any yet to play")
         elif len(listed) and np.median(counts) - counts.min() > _MOST_POSTPONED:

@@ -6,8 +6,8 @@ import numpy as np
 
 from scoreline.arrays import Bools, Ints
 from scoreline.competitions.plans import KnockoutPlan, TablePlan
-from scoreline.competitions.schedule import WEEK
-from scoreline.competitions.stages.base import HIDDEN, Course
+from scoreline.competitions.schedule import Schedule
+from scoreline.competitions.stages.base import Course
 from scoreline.data import Matches, team_key
 from scoreline.data.standings import earlier_matches
 from scoreline.notes import caution
@@ -81,12 +81,11 @@ def place_ties(
     ready = np.where(enters, course.possible(seats)[decided].any(axis=0), decided[of_table].all())
     # How well each team suits each side. Only a table can be wrong about who goes through.
     suits = np.where(enters | of_table[:, None], 2 * pooled + own + enters, -np.inf)
-    rows = np.flatnonzero(earlier_matches(rest) == 0)
+    rows = np.flatnonzero(
+        (earlier_matches(rest) == 0) & np.isin(rest.stage, (0, len(course.stages)))
+    )
     home, away = rest.home[rows], rest.away[rows]
     rows = rows[(enters[home] | enters[away]) & (rest.played[rows] | (ready[home] & ready[away]))]
-    if plan.pots and len(course.stages) > 1 and rest.take(rows).first_day > course.day + WEEK:
-        # The draw may not have been made by then.
-        rows = rows[~rest.columns[HIDDEN][rows]]
     # A play-off for third place can look like the final, which comes after it.
     rows = rows[::-1] if is_last else rows
     pairs = rest.sides[rows].T
@@ -111,11 +110,12 @@ def place_ties(
     return placed
 
 
-def _legs(plan: KnockoutPlan, rest: Matches, first: int) -> list[int]:
+def _legs(plan: KnockoutPlan, rest: Schedule, first: int) -> list[int]:
     """The rows of the tie that begins with this one. A replay stands for the drawn match."""
     sides = np.isin(rest.sides, rest.sides[first]).sum(axis=1)
     theirs = np.flatnonzero(sides)
-    rows: list[int] = theirs[np.logical_and.accumulate(sides[theirs] == 2)].tolist()
+    is_leg = (sides == 2) & (rest.stage == rest.stage[first])
+    rows: list[int] = theirs[np.logical_and.accumulate(is_leg[theirs])].tolist()
     count = plan.length
     while plan.length == 1 and count < len(rows) and _is_replayed(rest, rows[count - 1]):
         count += 1
