@@ -337,7 +337,7 @@ def misfits(tables, rest, is_campaign):
         if len(own) > len(first_tie) and sum(match.lead(team) for match in first_tie) < 0:
             yield own
     for table in tables if is_campaign else ():
-        again = [m for m in rest if m.pair <= teams_of(table) and m.day > table[-1].day]
+        again = [match for match in rest if match.pair <= teams_of(table)]
         if len({match.pair for match in again}) > 1:
             yield table + again
 

@@ -39,6 +39,7 @@ from corpus import on_release
 from real_formats import CUP, GROUPS, LEAGUE, WIN, in_order, places, points, teams_of
 
 import scoreline as sl
+from scoreline.data import team_key
 
 RUNS = 200
 WAYS = ("as_of", "so far", "as_of, with previous", "so far, with previous")
@@ -80,7 +81,14 @@ def file_for(real, frames, with_previous):
         first = pd.Timestamp(matches[0].day) - pd.DateOffset(years=4)
         last = pd.Timestamp(matches[-1].day) + pd.DateOffset(years=1)
         return frame[frame["date"].between(first, last)]
-    return pd.concat([frames[real.previous], frame], ignore_index=True) if with_previous else frame
+    if not with_previous:
+        return frame
+    # The reader may keep either of two spellings, and the truth has this season's.
+    spelling = {team_key(team): team for team in teams_of(real.matches)}
+    previous = frames[real.previous].copy()
+    for side in ("home", "away"):
+        previous[side] = [spelling.get(team_key(team), team) for team in previous[side]]
+    return pd.concat([previous, frame], ignore_index=True)
 
 
 def cheap_fit(real):
