@@ -10,11 +10,13 @@ from scoreline.arrays import DAY
 from scoreline.competitions.format import Format
 from scoreline.competitions.recognition import names_competition
 from scoreline.competitions.rules import Rules
-from scoreline.competitions.settings import checked, plain
+from scoreline.competitions.settings import checked
 from scoreline.data import Calendar, Matches, closest_name, team_key
 from scoreline.data.calendar import YEAR_DAYS
 from scoreline.errors import ScorelineError, check_choice, listed
 from scoreline.notes import caution
+
+_TEAM_LISTS = ("teams", "groups", "conferences", "ties", "hosts")
 
 
 def team_number(name: object, teams: Sequence[str], option: str) -> int:
@@ -109,22 +111,19 @@ def _spellings(format: Format, known: Sequence[str]) -> dict[str, str]:
 
 
 def _respelt(format: Format, spelt: Mapping[str, str]) -> Format:
-    def renamed(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: renamed(entry) for key, entry in value.items()}
-        return spelt.get(value, value) if isinstance(value, str) else [*map(renamed, value)]
+    """The format with its teams under these names, which leave no need for aliases."""
 
-    lists = ("teams", "groups", "conferences", "ties", "hosts")
+    def renamed(value: Any, setting: str) -> Any:
+        if isinstance(value, list):
+            return [renamed(entry, setting) for entry in value]
+        if isinstance(value, dict):
+            if setting == "deductions":
+                return {spelt.get(team, team): points for team, points in value.items()}
+            is_by_group = setting in _TEAM_LISTS
+            return {key: renamed(value[key], setting if is_by_group else key) for key in value}
+        return spelt.get(value, value) if setting in _TEAM_LISTS else value
 
-    def changed(settings: Mapping[str, Any]) -> dict[str, Any]:
-        kept = {key: value for key, value in settings.items() if key != "aliases"}
-        lost = {spelt.get(team, team): n for team, n in kept.get("deductions", {}).items()}
-        kept |= {key: renamed(kept[key]) for key in lists if key in kept}
-        return kept | ({"deductions": lost} if lost else {})
-
-    return Format(
-        changed(format.settings) | {"stages": [*map(changed, plain(format.stages))]}, format.notes
-    )
+    return Format(renamed(format.settings | {"aliases": None}, ""), format.notes)
 
 
 def _competition(

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from scoreline.competitions.documents import blaming, presets, read_document, write_document
 from scoreline.competitions.layout import lay_out
@@ -70,8 +71,8 @@ class Format(_Event):
     """A list of stages with their zones, from the settings of a TOML file. It is checked when made.
 
     A format without `stages` is one table. `rules` are the points and tie-breaks of its tables,
-    unless a stage has its own. `teams` are those that it names; with none, the matches say who
-    plays. `notes` say how a detected format was arrived at. A setting that is None is not set.
+    unless a stage has its own. `notes` say how a detected format was arrived at. A setting that is
+    None is not set.
     """
 
     name: str
@@ -80,7 +81,6 @@ class Format(_Event):
     deductions: Deductions
     rules: Rules
     stages: Sequence[StageSettings]
-    teams: list[str]
     notes: tuple[str, ...]
     _settings: dict[str, Any]
 
@@ -94,25 +94,13 @@ class Format(_Event):
             given["stages"] = stages
         rules = Rules(**{name: given[name] for name in given.keys() & declared(Rules)})
         vars(self).update(
-            {name: given[name] for name in given.keys() & declared(_Event)},
-            name=rules.name,
-            meetings=rules.meetings,
-            zones=rules.zones,
-            deductions=rules.deductions,
-            rules=rules,
-            stages=stages,
-            notes=tuple(notes),
-            _settings=given,
-        )
-        vars(self)["teams"] = (
-            []
-            if self.is_open_cup
-            else lay_out(stages, rules, self.neutral, MAX_SIMULATED_TEAMS).named
+            asdict(rules) | given, rules=rules, stages=stages, notes=tuple(notes), _settings=given
         )
         self._check()
 
     def _check(self) -> None:
-        strangers = [team for team in (*self.hosts, *self.aliases) if team not in self.teams]
+        teams = self.teams  # Finding them traces every berth, and refuses a faulty one.
+        strangers = [team for team in (*self.hosts, *self.aliases) if team not in teams]
         if strangers and not self.open_groups:
             raise ScorelineError(
                 f"hosts and aliases must name teams that play: {listed(strangers)}"
@@ -141,6 +129,13 @@ class Format(_Event):
         """The text of a file that gives this format, to correct and pass as `rules`."""
         return write_document(self.settings, self.notes)
 
+    @cached_property
+    def teams(self) -> list[str]:
+        """The teams that it names. With none, the matches say who plays."""
+        if self.is_open_cup:
+            return []
+        return lay_out(self.stages, self.rules, self.neutral, MAX_SIMULATED_TEAMS).named
+
     @property
     def is_open_cup(self) -> bool:
         """Whether it is a knockout whose teams and rounds the matches are to show."""
@@ -158,15 +153,21 @@ class Format(_Event):
         return []
 
     def with_groups(self, groups: Mapping[str, Sequence[str]]) -> "Format":
-        """The format with these teams in its open groups."""
-        if set(groups) != set(self.open_groups):
-            raise ScorelineError(
-                f"{self.name} needs the teams of groups {listed(self.open_groups)}; "
-                f"got {listed(groups)}"
+        """The format with these teams in its open groups.
+
+        The groups may have other names than its own, unless a later stage or a zone uses those.
+        """
+        if len(groups) == len(self.open_groups):
+            first, *later = self.stages
+            filled = self.changed(
+                stages=[first.changed(groups=dict(sorted(groups.items()))), *later]
             )
-        first, *later = self.stages
-        filled = first.changed(groups={name: groups[name] for name in self.open_groups})
-        return self.changed(stages=[filled, *later])
+            # A place in a group that is not there would have been taken for one more team.
+            if len(filled.teams) == sum(map(len, groups.values())):
+                return filled
+        raise ScorelineError(
+            f"{self.name} has the groups {listed(self.open_groups)}, and not {listed(groups)}"
+        )
 
     def lay_out(self, teams: int) -> Layout:
         """The stages and zones for this many teams, unless the format names its own."""
@@ -185,7 +186,9 @@ class Format(_Event):
         """The format of a season that began on this day; today's if the day is NaT."""
         settings = self.settings
         for amendment in _amendments(settings.pop("earlier", ())):
-            if start < np.datetime64(amendment.pop("before")):
+            since = np.datetime64(amendment.pop("since", date.min))
+            before = np.datetime64(amendment.pop("before"))
+            if since <= start < before:
                 settings = _amended(settings, amendment)
         return Format(settings, self.notes)
 
@@ -222,7 +225,7 @@ def _with_rules(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     if "rules" not in settings:
         return settings
     base = checked(read_document(settings.pop("rules"), folder)[0], Rules, _Event, _Outline)
-    lacking = {*declared(Scoring), "before"} - settings.keys()
+    lacking = {*declared(Scoring), "before", "since"} - settings.keys()
     today, *earlier = (
         {name: value for name, value in entry.items() if name in lacking}
         for entry in (base, *base.get("earlier", ()))

@@ -131,17 +131,24 @@ Plan = TablePlan | KnockoutPlan
 class Layout:
     """A format's stages by their numbers, which count from 1, and its zones.
 
-    `named` holds the entrants, if the format names them.
+    `named` holds the entrants, if the format names them, and `berths` the word by which it
+    entered each seat in a stage.
     """
 
     stages: dict[int, Plan] = field(default_factory=dict)
     zones: dict[str, list[Seat]] = field(default_factory=dict)
     named: list[str] = field(default_factory=list)
+    berths: dict[Seat, str] = field(default_factory=dict)
 
     @property
     def tables(self) -> dict[int, TablePlan]:
         """The stages that are tables."""
         return {at: plan for at, plan in self.stages.items() if isinstance(plan, TablePlan)}
+
+    @property
+    def knockouts(self) -> dict[int, KnockoutPlan]:
+        """The stages that are knockouts."""
+        return {at: plan for at, plan in self.stages.items() if isinstance(plan, KnockoutPlan)}
 
     @property
     def final_table(self) -> int | None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec import field
+from msgspec.structs import asdict, force_setattr
 
 from scoreline.arrays import Ints
 from scoreline.competitions.settings import (
@@ -76,13 +77,14 @@ class Rules(Scoring, frozen=True):
     tie_breaks: Texts = ("goal-difference", "goals-scored")
     two_team_tie_breaks: Texts | None = None
     meetings: Meetings | None = None
-    play_offs: Places = ()
+    play_offs: Places = field(default_factory=list)
     zones: Zones | None = None
-    deductions: Deductions = {}  # noqa: RUF012 (each struct gets its own)
-    earlier: Tables = ()
+    deductions: Deductions = field(default_factory=dict)
+    earlier: Tables = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        checked(asdict(self), Rules)
+        for name, value in checked(asdict(self), Rules).items():
+            force_setattr(self, name, value)
         between = (self.draw, self.overtime_win, self.overtime_loss)
         is_ordered = all(self.loss <= one <= self.win for one in between if one is not None)
         if not is_ordered or self.loss == self.win:

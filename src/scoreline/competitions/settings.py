@@ -130,12 +130,13 @@ class Scoring(Settings, frozen=True, kw_only=True):
 
 
 class Amendment(Scoring, frozen=True):
-    """What differed in the seasons that began `before` a day.
+    """What differed in the seasons that began `before` a day, and perhaps only `since` another.
 
     A list of `stages` replaces them all. A table of them changes some, by name.
     """
 
     before: Day
+    since: Day | None = None
     zones: Zones | None = None
     stages: Tables | Annotated[Mapping[str, Table], Meta(description="tables by name")] | None = (
         None
