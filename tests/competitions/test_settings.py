@@ -93,6 +93,13 @@ def test_a_dictionary_may_use_the_shorthand_of_a_file():
     assert format.in_season(np.datetime64("1990-08-01")).rules.win == 2
 
 
+def test_rules_come_through_a_chain_of_presets_but_not_a_ring_of_files(tmp_path):
+    assert sl.Format({"rules": "ligue-2"}).rules.tie_breaks[1] == "head-to-head-points"
+    (tmp_path / "ring.toml").write_text('rules = "ring.toml"')
+    with pytest.raises(sl.ScorelineError, match="unknown preset 'ring"):
+        read_format(tmp_path / "ring.toml")
+
+
 def test_an_amendment_may_hold_for_some_seasons_only():
     format = sl.Format(
         {"earlier": [{"since": date(1988, 7, 1), "before": date(1989, 7, 1), "win": 2}]}

@@ -67,6 +67,9 @@ class _Outline:
     rules: Text
 
 
+_FILE = (Rules, _Event, _Outline)
+
+
 class Format(_Event):
     """A list of stages with their zones, from the settings of a TOML file. It is checked when made.
 
@@ -88,7 +91,7 @@ class Format(_Event):
         if not isinstance(settings, Mapping):
             raise ScorelineError(f"a format's settings are a dictionary: {settings!r}")
         given = {name: value for name, value in settings.items() if value is not None}
-        given = _spelt_out(checked(given, Rules, _Event, _Outline))
+        given = _spelt_out(checked(given, *_FILE))
         stages = [_stage(*entry) for entry in enumerate(given.get("stages", ()), 1)]
         if stages:
             given["stages"] = stages
@@ -224,13 +227,17 @@ def _with_rules(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The settings, with those that they lack taken from the preset or file named as `rules`."""
     if "rules" not in settings:
         return settings
-    base = checked(read_document(settings.pop("rules"), folder)[0], Rules, _Event, _Outline)
+    base = read_document(settings.pop("rules"), folder)[0]
+    if "rules" in base:
+        # Only a preset may follow, so that files cannot name each other without end.
+        check_choice("preset", base["rules"], presets())
+    base = checked(_with_rules(base, folder), *_FILE)
     lacking = {*declared(Scoring), "before", "since"} - settings.keys()
     today, *earlier = (
         {name: value for name, value in entry.items() if name in lacking}
         for entry in (base, *base.get("earlier", ()))
     )
-    own = checked(settings, Rules, _Event, _Outline)
+    own = checked(settings, *_FILE)
     return own | today | {"earlier": earlier + own.get("earlier", [])}
 
 
@@ -254,7 +261,7 @@ def _stage(number: int, settings: dict[str, Any]) -> StageSettings:
     kinds: dict[str, type[StageSettings]] = {"table": TableSettings, "knockout": KnockoutSettings}
     with blaming(f"stage {settings.get('name') or number!r}"):
         check_choice("kind", kind := settings.pop("kind", None), kinds)
-        if "name" not in settings:
+        if not settings.get("name"):
             raise ScorelineError("a stage needs the setting 'name'")
         return kinds[kind].read(settings)
 

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from scoreline.errors import ScorelineError
 from scoreline.limits import MAX_DEDUCTION, MAX_MEETINGS, MAX_POINTS, MAX_ROWS
 
-Text = Annotated[str, Meta(min_length=1, description="text")]
+Text = Annotated[str, Meta(description="text")]
 Texts = Annotated[Sequence[str], Meta(description="a list of text")]
 Flag = Annotated[bool, Meta(description="true or false")]
 Day = Annotated[datetime.date, Meta(description="a date without quotes, such as 2026-06-11")]
@@ -45,7 +45,9 @@ def plain(value: object) -> Any:
     def unwrapped(other: Any) -> Any:
         return dict(other) if isinstance(other, Mapping) else other.tolist()
 
-    return msgspec.to_builtins(value, builtin_types=[datetime.date], enc_hook=unwrapped)
+    return msgspec.to_builtins(
+        value, builtin_types=[datetime.date], str_keys=True, enc_hook=unwrapped
+    )
 
 
 @cache
