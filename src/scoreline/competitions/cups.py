@@ -66,6 +66,9 @@ def is_cup(season: Season) -> bool:
         return False
     if not (ties := ties_of(matches)):
         return False
+    if any(before.tables for before in season.earlier[:1]) and not _has_ended(matches):
+        # These are qualifying rounds, or the first round of groups.
+        return False
     rounds = 1 + max(tie.round for tie in ties)
     if rounds >= _ROUNDS_THAT_SHOW_A_CUP or rows_labelled(matches, PLAY_OFF).all():
         return True
@@ -74,7 +77,7 @@ def is_cup(season: Season) -> bool:
     if rounds > 1 or rows_labelled(matches, KNOCKOUT_ROUND).any():
         return True
     if season.earlier:
-        return is_cup(Season(season.name, season.earlier[0]))
+        return is_cup(season.earlier[0])
     # One round: a drawn match with nothing to settle it would have been worth a point.
     settled = any(name.endswith(("_penalties", "_winner")) for name in matches.columns)
     level = (matches.home_goals == matches.away_goals).any()
@@ -89,7 +92,7 @@ def cup_stages(season: Season, template: dict[str, Any]) -> list[dict[str, Any]]
     """
     matches = season.matches
     before = {}
-    if season.earlier and is_cup(earlier := Season(season.name, season.earlier[0])):
+    if season.earlier and is_cup(earlier := season.earlier[0]):
         if len(matches.teams) < len(earlier.matches.teams) and not _has_ended(matches):
             raise ScorelineError(
                 f"{len(matches.teams)} teams are listed so far, against "

@@ -1,5 +1,9 @@
-"""The format of a league that has no preset, from its own matches and its earlier seasons."""
+"""The formats that a table with no preset may have, from its matches and its earlier seasons.
 
+They are only proposals, the likeliest first. The first that explains the matches is taken.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
@@ -7,23 +11,28 @@ from typing import Any
 import numpy as np
 
 from scoreline.arrays import DAY, Ints
-from scoreline.competitions.cups import play_off_stages, ties_of
+from scoreline.competitions.cups import play_off_stages
+from scoreline.competitions.phases import MOST, is_on_neutral_ground, whole_meetings
 from scoreline.competitions.plans import UNKNOWN
-from scoreline.competitions.ranking import Ranking, places_of
-from scoreline.competitions.rules import Rules
-from scoreline.competitions.schedule import (
-    PLAY_OFF,
-    WEEK,
-    among_few,
-    between,
-    misfit,
-    round_robin_name,
-    rows_labelled,
+from scoreline.competitions.schedule import among_few, round_robin_name
+from scoreline.competitions.seasons import Season
+from scoreline.data import Matches
+from scoreline.data.calendar import (
+    HALF_SEASON_DAYS,
+    SHORTEST_CYCLE_DAYS,
+    SMALLEST_LEAGUE,
+    WEEK_DAYS,
+    linked_groups,
 )
-from scoreline.competitions.seasons import Season, is_on_neutral_ground
-from scoreline.data import Calendar, Matches
-from scoreline.data.calendar import HALF_SEASON_DAYS, SMALLEST_LEAGUE, is_cup_name, linked_groups
-from scoreline.data.standings import by_pair, earlier_meetings, met
+from scoreline.data.standings import (
+    GOAL_DIFFERENCE,
+    Points,
+    by_pair,
+    earlier_meetings,
+    gains,
+    met,
+    team_totals,
+)
 from scoreline.notes import caution
 
 # No league of more teams than this plays home and away, unless its rules say so.
@@ -33,25 +42,23 @@ _SMALL_LEAGUE = 12
 _LARGE_LEAGUE = 18
 # A file lists the next few rounds, or else all of them.
 _FEW_ROUNDS = 4
-# A finished season may lack this share of its matches.
-_MISSING = 0.05
 
 
 @dataclass(frozen=True)
-class Finding:
-    """How often each pair meets, or 0 for only the listed matches, and what follows.
-
-    `split` holds the size and the meetings of each group, from the top. `is_known` says that first
-    place is the title. `doubt` is why the remaining matches cannot be told.
-    """
+class Proposal:
+    """How often each pair meets, or 0 for only the listed matches, and what follows."""
 
     meetings: int
     split: tuple[tuple[int, int], ...] = ()
+    """The size and the meetings of each group, from the top."""
     play_offs: tuple[Any, ...] = ()
-    is_known: bool = False
-    is_half_way: bool = False
+    has_title: bool = False
+    """Whether first place is known to be the title."""
     doubt: str = ""
+    """Why the remaining matches cannot be told, if they cannot."""
     notes: tuple[str, ...] = ()
+    covers_later_stages: bool = False
+    """Whether it must explain the matches after the first table too."""
 
     def stages(self, carry: str | None) -> list[Any]:
         """Its stages, if it has more than one."""
@@ -70,232 +77,221 @@ class Finding:
         """Whether the split stands in for a fourth round robin, in which case points go on."""
         return self.meetings == 3 and {count for _, count in self.split} == {1}
 
-
-def detect(season: Season) -> Finding:
-    """What the evidence says of a league's season."""
-    matches = season.matches
-    regular = season.regular
-    teams = len(regular.teams)
-    own = _finished(season.matches)
-    past = [(one, _finished(one)) for one in season.earlier]
-    # Data that begin in mid-season make half of a double round robin look like a whole single one.
-    if past and (first := past[-1][1]) and first.meetings == 1 and not _is_long(past[-1][0]):
-        past = past if first.play_offs else past[:-1]
-    before, shape = next(((one, shape) for one, shape in past if shape), (matches, None))
-    if shape:
-        is_plain = shape.meetings == 2 and not shape.split
-        alike = Season("", before).size == season.size or (
-            is_plain and _SMALL_LEAGUE < teams <= _LARGEST_ROUND_ROBIN
-        )
-        most = shape.meetings + max((count for _, count in shape.split), default=0)
-        fits = met(regular).max() <= most or (own and own.meetings == shape.meetings)
-        has_run_its_time = _span(matches) >= 0.9 * _span(before)
-        changed = own and (
-            (
-                own.split
-                and [size for size, _ in own.split] != [size for size, _ in shape.split]
-                and has_run_its_time
-            )
-            or (own.split and not shape.split)
-            or (own.meetings != shape.meetings and has_run_its_time)
-        )
-        if alike and fits and not changed:
-            note = f"the format is that of the season from {before.first_day}: {_described(shape)}"
-            doubt = _lacks_its_start(regular) if is_plain else ""
-            quiet = is_plain and not shape.play_offs
-            return replace(shape, doubt=doubt, notes=() if quiet else (note,))
-    if own and own.split:
-        may_return = own.meetings == 2 and any(count == 1 for _, count in own.split)
-        is_open = may_return and not _is_over(season)
-        doubt = "the groups of the split have met once, and may meet again" if is_open else ""
-        return replace(own, doubt=doubt, notes=(f"the matches show {_described(own)}",))
-    if splitting := _splitting(matches):
-        return splitting
-    unusual = any(met(Season("", one).regular).max(initial=0) > 2 for one, _ in past[:1])
-    return _unprecedented(season, regular, own, unusual)
+    def __str__(self) -> str:
+        text = f"a {round_robin_name(self.meetings)}"
+        if self.split:
+            return f"{text}, then groups of {', '.join(str(size) for size, _ in self.split)}"
+        return text + (", then play-offs" if self.play_offs else "")
 
 
-def _unprecedented(season: Season, regular: Matches, own: Finding | None, unusual: bool) -> Finding:
-    """A season that no earlier one explains: whole as listed, or a double round robin begun."""
-    teams = len(regular.teams)
-    listed = int((~regular.played).sum())
-    pairs = by_pair(met(regular))
-    sign = _sign_of_no_league(season, regular)
-    is_even = not np.ptp(regular.appearances())
-    if own and own.meetings > 1:
-        is_over = _is_over(season)
-        small = SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE
-        doubt = ""
-        if not is_over and own.meetings % 2:
-            doubt = (
-                f"each pair has met {own.meetings} times, and a split or a last round may follow"
-            )
-        elif not is_over and own.meetings == 2 and small and not _is_long(regular):
-            doubt = f"{teams} teams that have met twice in under seven months may be only half way"
-        known = own.is_known and teams >= _LARGE_LEAGUE
-        return Finding(own.meetings, is_known=known, doubt=doubt)
-    if is_even and (pairs == 1).all():
-        if listed > teams or _is_long(regular) or season.knockouts_follow:
-            return Finding(1)
-        # An old table may as well be a league whose later results are missing.
-        if sign and not season.long_over:
-            if teams > _LARGEST_ROUND_ROBIN or is_on_neutral_ground(regular):
-                return Finding(1)
-            # A cup's groups may play home and away, and those that do take weeks between rounds.
-            if _span(regular) > (teams - 1) * WEEK:
-                return Finding(1, doubt="each pair has met once, and return matches may follow")
-            note = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
-            return Finding(1, notes=(caution(note),))
-    elif is_even:
-        lopsided = min(np.mean(pairs == 0), np.mean(pairs >= 2)) > 0.1 or pairs.max() > 2
-        if season.knockouts_follow or (listed > teams and (lopsided or sign.endswith("robin"))):
-            return Finding(0)
-    if unusual:
-        return Finding(0, doubt="the season before had another format than a double round robin")
-    if (
-        listed
-        and is_on_neutral_ground(regular)
-        and not (season.knockouts_follow or season.long_over)
+def first_table(season: Season) -> Matches:
+    """The matches of a season's first table; all of them, if they show no table."""
+    return season.matches.take(season.tables[0]).compact() if season.tables else season.proper
+
+
+def proposals(season: Season, meetings: int | None, takes_as_whole: bool) -> Iterator[Proposal]:
+    """An earlier season's format, the season's own, a round robin, and the matches as listed.
+
+    Given `meetings`, only formats with that many are proposed. A table as it stands
+    `takes_as_whole` a single round robin that may yet be half of a double one.
+    """
+    if meetings is not None:
+        for proposal in proposals(season, None, takes_as_whole):
+            if proposal.meetings == meetings and (proposal.split or proposal.has_title):
+                yield replace(proposal, doubt="", notes=())
+        if meetings:
+            yield Proposal(meetings, covers_later_stages=True)
+        yield Proposal(meetings)
+        return
+    table = first_table(season)
+    own = _shape(season)
+    if season.whole is None:
+        yield from _precedent(season, own)
+    if own.split:
+        yield replace(own, notes=(f"the matches show {own}",))
+    usual = _usual_meetings(season, table)
+    if _is_whole(season, table, own.meetings, usual) or (
+        takes_as_whole and own.meetings == 1 and _is_half_way(table)
     ):
-        if linked_groups(regular.home, regular.away, teams).any():
-            return Finding(0, doubt="the matches so far do not show who is in which group")
-        if teams < SMALLEST_LEAGUE and pairs.max() == 1:
-            return Finding(1)
-    if obstacle := sign or misfit(regular, 2):
-        note = caution(f"only the listed fixtures are played, because {obstacle}")
-        return Finding(0, notes=(note,)) if listed else Finding(0, doubt=obstacle)
-    notes: tuple[str, ...] = ()
-    if is_half_way := bool((pairs == 1).all()):
-        notes = (
-            caution("taken to be half way; if each pair meets only once, set `meetings` to 1"),
-        )
-    elif SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE:
-        notes = (caution("a league this small may meet more than twice; if so, set `meetings`"),)
-    doubt = _lacks_its_start(regular)
-    known = teams >= _LARGE_LEAGUE
-    return Finding(2, is_known=known, is_half_way=is_half_way, doubt=doubt, notes=notes)
+        has_title = own.has_title and not own.split and len(table.teams) >= _LARGE_LEAGUE
+        yield Proposal(own.meetings, has_title=has_title)
+        yield Proposal(0)
+    if own.meetings < usual and not season.is_long_over:
+        yield _round_robin_begun(season, table, usual)
+    if own.meetings:
+        doubt = f"the pairs have played a {round_robin_name(own.meetings)}, and more may follow"
+        yield Proposal(own.meetings + bool(np.ptp(by_pair(met(table)))), doubt=doubt)
+    if not table.played.all() and np.ptp(table.appearances()) <= 2:
+        note = "only the listed fixtures are played, as they fit no known format"
+        yield Proposal(0, notes=(caution(note),))
+    yield Proposal(0, doubt="the matches fit no known format")
 
 
-def _finished(matches: Matches) -> Finding | None:
-    """The format that the matches make up, if they are a whole season of one."""
-    meetings, is_later = _round_robin(matches)
+def _shape(season: Season) -> Proposal:
+    """The format that a season's matches make up if they are all of it. It has no meetings unless
+    they begin with a whole round robin."""
+    table = first_table(season)
+    meetings = whole_meetings(table) if len(table) else 0
     if not meetings:
-        return None
+        return Proposal(0)
+    matches = season.proper
+    is_later = earlier_meetings(matches) >= meetings
+    place = _places(matches.take(~is_later))
     later = matches.take(is_later)
-    if not len(later):
-        return Finding(meetings, is_known=meetings > 1)
-    place = _places(matches.take(~is_later))
-    together = met(later)
-    groups = _groups(later, place)
-    split = tuple((len(teams), _meetings(together[np.ix_(teams, teams)])) for teams in groups)
-    if all(size > 2 and count for size, count in split):
-        top = groups[0]
-        if len(top) == len(place) - 1:
-            # One club has withdrawn.
-            return _finished(between(matches, np.isin(range(len(place)), top)))
-        # A group without the leader is a play-off for lesser places.
-        if len(top) < len(place) and 0 in place[top]:
-            return Finding(meetings, split, is_known=True)
-    if not (among_few(later) or rows_labelled(later, PLAY_OFF).all() or _are_rounds(later)):
-        return None
-    # Of several play-offs, that of the best-placed team.
-    linked = linked_groups(later.home, later.away, len(place))
-    best = linked[later.home[place[later.sides].min(axis=1).argmin()]]
-    stages = play_off_stages(later.take(linked[later.home] == best), lambda t: str(place[t] + 1))
-    return Finding(meetings, play_offs=tuple(stages))
-
-
-def _meetings(together: Ints) -> int:
-    """How often a group's pairs meet, or 0 if many have not. A round for all begins another."""
-    pairs = by_pair(together)
-    whole = int(np.quantile(pairs, 2 * _MISSING, method="lower"))
-    return whole and max(whole, int(together.max(axis=1).min()))
-
-
-def _are_rounds(matches: Matches) -> bool:
-    return any(tie.round > 1 for tie in ties_of(matches) or ())
-
-
-def _round_robin(matches: Matches) -> tuple[int, Any]:
-    """How often nearly every pair meets, and the rows beyond that."""
-    labelled = rows_labelled(matches, PLAY_OFF)
-    pairs = by_pair(met(matches.take(~labelled)))
-    meetings = int(np.quantile(pairs, _MISSING, method="lower"))
-    return meetings, labelled | (earlier_meetings(matches) >= meetings)
-
-
-def _groups(later: Matches, place: Ints) -> list[Ints]:
-    """The sets of teams that play on among themselves, from the top. Play-offs may link them."""
-    early = later.take(slice(-(-len(later) * 3 // 4)))
-    linked = linked_groups(early.home, early.away, len(place))
-    groups = [np.flatnonzero(linked == part) for part in np.unique(linked[early.home])]
-    return sorted(groups, key=lambda teams: place[teams].mean())
-
-
-def _splitting(matches: Matches) -> Finding | None:
-    """A split that has begun: since the round robin, no match has crossed a line of the table."""
-    meetings, is_later = _round_robin(matches)
-    later = matches.take(is_later & ~rows_labelled(matches, PLAY_OFF))
-    if meetings < 2 or among_few(later):
-        return None
-    place = _places(matches.take(~is_later))
+    shape = Proposal(meetings, covers_later_stages=True)
+    groups = [season.matches.take(rows).compact() for rows in season.tables[1:]]
+    places = {group: place[np.isin(matches.teams, group.teams)] for group in groups}
+    # Groups without the leader are play-offs for lesser places.
+    if any(0 in own for own in places.values()):
+        groups.sort(key=lambda group: places[group].mean())
+        split = tuple((len(group.teams), int(met(group).max())) for group in groups)
+        may_return = meetings == 2 and any(count == 1 for _, count in split)
+        is_open = may_return and later.played.all() and not _is_over(season, later)
+        doubt = "the groups of the split have met once, and may meet again" if is_open else ""
+        return replace(shape, split=split, has_title=True, doubt=doubt)
+    if len(table) < len(matches):
+        # Of several play-offs, that of the best-placed team.
+        linked = linked_groups(later.home, later.away, len(place))
+        best = linked[later.home] == linked[later.home[place[later.sides].min(axis=1).argmin()]]
+        play_offs = play_off_stages(later.take(best), lambda team: str(place[team] + 1))
+        return replace(shape, play_offs=tuple(play_offs))
+    # In a split's first rounds, no match crosses some line of the table.
     upper, lower = np.sort(place[later.sides]).T
     lines = [at for at in range(4, len(place) - 3) if not ((upper < at) & (lower >= at)).any()]
-    if not lines or (ties_of(later) and len(later) < len(place) // 2):
-        return None
-    sizes = np.diff([0, *lines, len(place)]).tolist()
-    doubt = f"the league seems to have split after {meetings} meetings of each pair"
-    return Finding(meetings, tuple((size, 0) for size in sizes), doubt=doubt)
+    if meetings > 1 and lines and not among_few(later):
+        split = tuple((size, 2) for size in np.diff([0, *lines, len(place)]).tolist())
+        return replace(shape, split=split, doubt="the league seems to have begun a split")
+    return replace(shape, has_title=meetings > 1)
+
+
+def _precedent(season: Season, own: Proposal) -> Iterator[Proposal]:
+    """The format of the latest whole season before, if this one is like it."""
+    for before in season.earlier:
+        shape = _shape(before)
+        span = _days(first_table(before))
+        # Data that begin in mid-season make half of a double round robin look like a single one.
+        is_cut = shape.meetings == 1 and span < HALF_SEASON_DAYS and not shape.play_offs
+        if shape.meetings and len(before.opening_tables) == 1 and not (is_cut and before.is_league):
+            break
+    else:
+        return
+    is_plain = shape.meetings == 2 and not shape.split
+    size = season.size
+    is_alike = before.size == size or (is_plain and _SMALL_LEAGUE < size <= _LARGEST_ROUND_ROBIN)
+    table = first_table(season)
+    has_changed = 0 < own.meetings != shape.meetings and _days(table) >= 0.9 * span
+    if is_alike and not has_changed:
+        note = f"the format is that of the season from {before.start}: {shape}"
+        notes = () if is_plain and not shape.play_offs else (note,)
+        doubt = _lacks_its_start(season, table) if is_plain else ""
+        yield replace(shape, doubt=doubt, notes=notes)
+
+
+def _usual_meetings(season: Season, table: Matches) -> int:
+    """How often the pairs of such a table usually meet, or 0 if there is no telling."""
+    if len(table.teams) > _LARGEST_ROUND_ROBIN or not season.tables:
+        return 0
+    if season.is_half or is_on_neutral_ground((season.whole or season).matches):
+        return 1
+    # How often some pair met in each table of the season before.
+    before = {
+        int(met(one.matches.take(rows)).max())
+        for one in season.earlier[:1]
+        for rows in one.opening_tables
+    }
+    if season.is_league and season.whole is None:
+        return 2 if max(before, default=0) <= 2 else 0
+    return 2 if before == {2} or met(table).max() == 2 else 0
+
+
+def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool:
+    """Whether the table's matches, played or not, are all that it will have."""
+    teams = len(table.teams)
+    pairs = by_pair(met(table))
+    is_even = not np.ptp(table.appearances())
+    is_round_robin = meetings and np.mean(pairs == meetings) > MOST and pairs.max() == meetings
+    is_listed = not table.played.all()
+    if not (is_even or is_round_robin) or not len(table):
+        return False
+    if _is_over(season, table) and (is_round_robin or not season.is_long_over):
+        return True
+    if meetings > 1 and is_round_robin:
+        # Two meetings of a few teams, or three, may be followed by as many again or by a split.
+        least = SHORTEST_CYCLE_DAYS if meetings % 2 else HALF_SEASON_DAYS
+        may_go_on = meetings % 2 or (meetings == 2 and SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE)
+        return is_listed or not (may_go_on and season.whole is None) or _days(table) > least
+    if usual == 2:
+        # The results that `as_of` hides may as well be those of a season still under way.
+        return bool(is_round_robin) and (season.fixtures > teams or _days(table) > HALF_SEASON_DAYS)
+    if usual == 1 or is_round_robin:
+        # Groups that play home and away take weeks between their rounds.
+        is_brief = usual == 1 or _days(table) <= WEEK_DAYS * (teams - 1)
+        return bool(meetings) and (is_listed or is_brief or teams > _LARGEST_ROUND_ROBIN)
+    return _has_whole_conferences(table)
+
+
+def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposal:
+    """A round robin whose remaining fixtures are to be inferred."""
+    teams = len(table.teams)
+    note = ""
+    if _is_half_way(table):
+        note = "taken to be half way; if each pair meets only once, set `meetings` to 1"
+    elif meetings == 1:
+        note = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
+    elif SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE and season.whole is None:
+        note = "a league this small may meet more than twice; if so, set `meetings`"
+    return Proposal(
+        meetings,
+        has_title=meetings == 2 and teams >= _LARGE_LEAGUE,
+        doubt=_lacks_its_start(season, table) if meetings == 2 else "",
+        notes=(caution(note),) if note else (),
+    )
+
+
+def _is_half_way(table: Matches) -> bool:
+    """Whether each pair has met just once."""
+    return bool((by_pair(met(table)) == 1).all())
+
+
+def _is_over(season: Season, table: Matches) -> bool:
+    """Whether the table's teams have played on since, or the data have long gone on without it."""
+    matches = (season.whole or season).matches
+    is_theirs = np.isin(matches.teams, table.teams)[matches.sides].any(axis=1)
+    follows = (
+        len(table) < is_theirs.sum() and not matches.take(is_theirs).last_day <= table.last_day
+    )
+    return season.is_long_over or bool(follows)
+
+
+def _has_whole_conferences(table: Matches) -> bool:
+    """Whether the teams fall into two halves, within each of which every pair meets."""
+    teams = len(table.teams)
+    one, other = np.nonzero((met(table) == 0) & ~np.eye(teams, dtype=bool))
+    # Two teams that do not meet are in opposite halves. No team may come out opposite to itself.
+    half = linked_groups(one, other + teams, 2 * teams)
+    return bool(half.max() == 1 and teams > _LARGEST_ROUND_ROBIN)
+
+
+def _lacks_its_start(season: Season, table: Matches) -> str:
+    """A doubt if the fixtures seem to run to the season's end, though whole rounds are missing."""
+    teams = len(table.teams)
+    per_round = teams // 2
+    missing = teams * (teams - 1) - len(table)
+    if season.fixtures > _FEW_ROUNDS * per_round and missing > per_round and season.whole is None:
+        return "many rounds are listed, yet whole rounds are missing, perhaps the season's first"
+    return ""
 
 
 def _places(matches: Matches) -> Ints:
-    ranking = Ranking(Rules(), matches.take(matches.played), matches.take(slice(0)))
-    return places_of(ranking.standings(np.zeros((2, 0, 1), np.int32), {}, None).order)[:, 0]
+    """Each team's place from 0, by points and goal difference."""
+    results = matches.take(matches.played)
+    totals = [
+        team_totals(results, gains(worth, results.home_goals, results.away_goals))
+        for worth in (GOAL_DIFFERENCE, Points().totals()["points"])
+    ]
+    return np.lexsort(np.negative(totals)).argsort()
 
 
-def _described(finding: Finding) -> str:
-    text = f"a {round_robin_name(finding.meetings)}"
-    if finding.split:
-        return f"{text}, then groups of {', '.join(str(size) for size, _ in finding.split)}"
-    return text + (", then play-offs" if finding.play_offs else "")
-
-
-def _span(matches: Matches) -> np.timedelta64:
-    return matches.last_day - matches.first_day
-
-
-def _is_long(matches: Matches) -> bool:
-    return bool(_span(matches) > HALF_SEASON_DAYS * DAY)
-
-
-def _is_over(season: Season) -> bool:
-    """Whether the data show where its table ends."""
-    return not season.regular.played.all() or season.knockouts_follow or season.long_over
-
-
-def _sign_of_no_league(season: Season, regular: Matches) -> str:
-    """What argues against more matches at home and away, even if they would fit; or nothing."""
-    teams = len(regular.teams)
-    signs = {
-        f"{teams} teams are too many for a double round robin": teams > _LARGEST_ROUND_ROBIN,
-        "knockout matches follow these": season.knockouts_follow,
-        "the data goes on for months after the last of these matches": season.long_over,
-        "many of the matches are on neutral ground": is_on_neutral_ground(regular),
-    }
-    have_met_once = met(regular).max() < 2
-    if have_met_once:
-        signs["the teams of a group may meet once or twice"] = season.is_group
-    # The name counts only until the schedule has shown a league.
-    if (have_met_once or teams > SMALLEST_LEAGUE) and not Calendar.of(regular).is_league.any():
-        signs["its name is not a league's"] = is_cup_name(season.name)
-    return next((sign for sign, seen in signs.items() if seen), "")
-
-
-def _lacks_its_start(regular: Matches) -> str:
-    """A doubt if the fixtures seem to run to the season's end, though whole rounds are missing."""
-    teams = len(regular.teams)
-    per_round = teams // 2
-    missing = teams * (teams - 1) - len(regular)
-    if (~regular.played).sum() > _FEW_ROUNDS * per_round and missing > per_round:
-        return "many rounds are listed, yet whole rounds are missing, perhaps the season's first"
-    return ""
+def _days(matches: Matches) -> float:
+    """How long the matches last; NaN if they have no dates."""
+    return float((matches.last_day - matches.first_day) / DAY)

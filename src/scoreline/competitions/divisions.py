@@ -2,32 +2,25 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from scoreline.arrays import DAY
+from scoreline.competitions.choices import Choices, Options
 from scoreline.competitions.course import Division, no_table
 from scoreline.competitions.cups import cup_stages, is_cup
-from scoreline.competitions.detection import Finding, detect
+from scoreline.competitions.detection import Proposal, first_table, proposals
 from scoreline.competitions.entrants import (
     deducted,
     has_conferences,
     tournament_matches,
     with_conferences,
 )
-from scoreline.competitions.format import Format, FormatLike, read_format
-from scoreline.competitions.plans import CARRY
+from scoreline.competitions.format import Format, KnockoutSettings, read_format
+from scoreline.competitions.phases import group_name
 from scoreline.competitions.recognition import names_competition, preset_for, too_early
-from scoreline.competitions.schedule import between
-from scoreline.competitions.seasons import (
-    Season,
-    refuse_split_clubs,
-    seasons_on,
-    tables_of,
-    tournaments_of,
-)
+from scoreline.competitions.seasons import Season, known_on, seasons_on, tables_of, tournaments_of
 from scoreline.data import Calendar, Matches
 from scoreline.data.calendar import (
     BREAK_DAYS,
@@ -35,45 +28,14 @@ from scoreline.data.calendar import (
     SMALLEST_LEAGUE,
     is_friendly_name,
 )
-from scoreline.data.matches import NO_DAY, read_day
 from scoreline.errors import ScorelineError, check_choice, listed
-from scoreline.limits import MAX_MEETINGS, check_count
 from scoreline.notes import by_subject, caution
-
-RulesByDivision = FormatLike | Mapping[str, FormatLike] | None
 
 _Named = TypeVar("_Named", Division, "_Candidate")
 _Outcome = TypeVar("_Outcome")
 
 _FEWEST_FOR_ZONES = 8
 _NO_LEAGUE = "there are no league matches to make a table of"
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What a user says of the competition. `known` holds the spellings that a fit has, and `given`
-    is whether the matches were passed for the purpose. Only `tables` leaves out cups."""
-
-    rules: RulesByDivision = None
-    deductions: Mapping[str, int] | None = None
-    division: str | None = None
-    as_of: Any = None
-    meetings: int | None = None
-    carry: str | None = None
-    known: tuple[str, ...] = ()
-    given: bool = True
-    tables: bool = False
-
-    def __post_init__(self) -> None:
-        if self.meetings is not None:
-            check_count("meetings", self.meetings, MAX_MEETINGS, least=0)
-        if self.carry is not None:
-            check_choice("carry", self.carry, CARRY)
-
-    @property
-    def day(self) -> np.datetime64:
-        """The morning to stand on, or NaT for now."""
-        return NO_DAY if self.as_of is None else read_day("as_of", self.as_of)
 
 
 @dataclass
@@ -101,8 +63,9 @@ class Found:
                 if len(divisions) + len(self.failed) == 1:
                     raise
                 if division.name in required:
-                    raise ScorelineError(f"{division.name}: {error}") from error
-                self.failed[division.name] = str(error)
+                    raise ScorelineError(f"{division.name}: {error.cause}", error.remedy) from error
+                # A format to correct is too long for a note.
+                self.failed[division.name] = error.cause if "rules" in error.remedy else str(error)
 
     def all_notes(self, own: Mapping[str, Sequence[str]]) -> list[str]:
         """The shared notes, a caution for each division that failed, and each one's `own`."""
@@ -112,30 +75,42 @@ class Found:
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
-    """`competition` is the name that the data give to the season's whole."""
+    """A season or one of its tables, and its format if that is given or a preset's."""
 
     season: Season
     competition: str
+    """The name that the data give to the season's whole."""
     format: Format | None
-    is_asked_for: bool
+    is_preset: bool
+    """Whether the format is a preset that nobody asked for."""
 
     @property
     def name(self) -> str:
         return self.season.name
 
+    @property
+    def is_knockout(self) -> bool:
+        if format := self.format:
+            return {type(stage) for stage in format.stages} == {KnockoutSettings}
+        return is_cup(self.season)
+
 
 def find_divisions(matches: Matches, choices: Choices) -> Found:
     """The season of each division, or of the named one."""
-    rules = choices.rules
+    matches = known_on(matches, choices.day)
     found = Found()
-    shared = None if rules is None or isinstance(rules, Mapping) else read_format(rules)
+    rules = choices.value("rules", None)
+    shared = None if rules is None else read_format(rules)
     if shared and shared.teams and not has_conferences(shared):
-        found.divisions.append(_tournament(shared, matches, choices, choices.division))
+        whole = _tournament(shared, matches, choices, choices.division)
+        options = Options(*(choices.value(name, whole.name, None) for name in Options._fields))
+        found.divisions.append(replace(whole, format=_overridden(whole.format, options)))
     else:
         candidates = _chosen(matches, shared, choices, found.notes)
-        made = found.attempt(partial(_division, choices=choices), candidates)
+        is_alone = len({one.competition for one in candidates}) == 1
+        made = found.attempt(lambda one: _division(one, choices, is_alone), candidates)
         found.divisions = [division for _, division in made]
-        if any(one.format is None and not is_cup(one.season) for one in candidates):
+        if any(one.format is None and not one.is_knockout for one in candidates):
             note = "no rules were named: ties are broken by goal difference, then goals"
             found.notes.insert(0, caution(note))
     found.divisions = _with_deductions(found, choices.deductions)
@@ -145,6 +120,7 @@ def find_divisions(matches: Matches, choices: Choices) -> Found:
 def _chosen(
     matches: Matches, shared: Format | None, choices: Choices, notes: list[str]
 ) -> list[_Candidate]:
+    """The tables and cups that the user names, or else those that are under way."""
     seasons = seasons_on(matches, choices.day) if len(matches) else []
     own = [
         s
@@ -153,16 +129,14 @@ def _chosen(
     ]
     if own and shared and shared.stages and choices.division is None:
         seasons = own
-    by_name = choices.rules if isinstance(choices.rules, Mapping) else {}
     candidates: list[_Candidate] = []
     for season in seasons:
         preset = preset_for(season.title, season.size, season.start)
         # Rules that are one division's own are not those of another that has a preset.
         given = None if own and preset and season not in own else shared
-        given = read_format(by_name[season.name]) if season.name in by_name else given
-        candidates += _candidates(season, given, preset, by_name, choices.day)
+        candidates += _candidates(season, given, preset, choices)
     names = list(dict.fromkeys(n for one in candidates for n in (one.competition, one.name)))
-    for name in by_name:
+    for name in choices.named:
         check_choice("division", name, names)
     if (division := choices.division) is not None:
         wholes = [c.name for c in candidates if c.format and c.format.teams]
@@ -171,46 +145,52 @@ def _chosen(
         candidates = [one for one in candidates if division in (one.competition, one.name)]
     if not candidates:
         raise ScorelineError(_NO_LEAGUE)
-    if choices.tables and all(map(_is_knockout, candidates)):
+    if choices.tables and all(one.is_knockout for one in candidates):
         raise no_table(candidates[0].name)
     unasked = choices.rules is None and division is None
     kept = _one_table_per_team(
-        _topical(candidates, matches, choices.day) if unasked else candidates, choices.tables
+        _under_way(candidates, matches, choices.day) if unasked else candidates, choices.tables
     )
     if left := [one.name for one in candidates if one not in kept]:
         note = f"left out {listed(left)}, as cups or as tables of the past"
         notes.append(caution(f"{note}; `division` picks one by name"))
-    if shared and (served := sum(one.is_asked_for for one in kept)) > 1:
+    if shared and (served := sum(not one.is_preset for one in kept)) > 1:
         notes.append(f"the same rules serve {served} divisions")
     return kept
 
 
 def _candidates(
-    season: Season,
-    given: Format | None,
-    preset: str | None,
-    by_name: Mapping[str, FormatLike],
-    day: np.datetime64,
+    season: Season, given: Format | None, preset: str | None, choices: Choices
 ) -> Iterator[_Candidate]:
-    format = given or (read_format(preset) if preset else None)
-    if preset and not given:
+    """A season's tournaments: each as a whole if its format has stages, and else table by table."""
+    rules = choices.value("rules", season.name) or given
+    if is_preset := bool(preset and not rules):
         season = replace(season, notes=(*season.notes, f"the rules are those of preset {preset}"))
-    for half in tournaments_of(
-        season, format.settings.get("tournaments", {}) if format else {}, day
-    ):
-        whole = (format and format.stages) or (not format and is_cup(half))
-        for part in [half] if whole else tables_of(half):
-            own = read_format(by_name[part.name]) if part.name in by_name else given
-            yield _Candidate(part, season.name, own or format, own is not None)
+    format = read_format(source) if (source := rules or preset) else None
+    for half in tournaments_of(season, format.tournaments if format else {}, choices.day):
+        if format and format.open_groups:
+            format = _with_groups(format.in_season(half.start), half)
+        is_whole = format.stages if format else is_cup(half)
+        for part in [half] if is_whole else tables_of(half):
+            own = choices.value("rules", part.name)
+            yield _Candidate(
+                part, season.name, read_format(own) if own else format, is_preset and not own
+            )
 
 
-def _is_knockout(candidate: _Candidate) -> bool:
-    if format := candidate.format:
-        return bool(format.stages) and all(stage.kind == "knockout" for stage in format.stages)
-    return is_cup(candidate.season)
+def _with_groups(format: Format, season: Season) -> Format:
+    """The format with the season's teams in its open groups. If the data do not name the groups,
+    nothing says which of them meet in the knockouts, and each is a table of its own."""
+    tables = [season.matches.take(rows).compact() for rows in season.opening_tables]
+    groups = {group_name(table).rpartition(" ")[2]: table.teams for table in tables}
+    if sorted(groups) == sorted(format.open_groups):
+        return format.with_groups(groups)
+    zones = {"group_winner": (1, 1), "top_2": (1, 2)}
+    meetings = format.stages[0].meetings or format.meetings or 1
+    return format.changed(stages=None, zones=zones, meetings=meetings)
 
 
-def _topical(
+def _under_way(
     candidates: list[_Candidate], matches: Matches, day: np.datetime64
 ) -> list[_Candidate]:
     """The leagues, and a known tournament if one is on; or else the cups with matches to come.
@@ -261,7 +241,7 @@ def _one_table_per_team(candidates: list[_Candidate], tables: bool) -> list[_Can
         name = candidates[at].competition
         is_tie = len(teams[at]) == 2 < max(map(len, teams))
         is_taken = any(seen.get(team, name) != name for team in teams[at])
-        if not (is_tie or is_taken or outdated(at) or (tables and _is_knockout(candidates[at]))):
+        if not (is_tie or is_taken or outdated(at) or (tables and candidates[at].is_knockout)):
             kept.append(at)
             seen |= dict.fromkeys(teams[at], name)
     return [candidates[at] for at in sorted(kept)]
@@ -269,99 +249,141 @@ def _one_table_per_team(candidates: list[_Candidate], tables: bool) -> list[_Can
 
 def _tournament(format: Format, matches: Matches, choices: Choices, label: str | None) -> Division:
     """A competition whose format names its teams."""
-    start: np.datetime64 = np.datetime64(format.settings.get("start"), "D")
+    start: np.datetime64 = np.datetime64(format.start, "D")
+    matches = matches.as_unplayed(matches.date_or_nat >= choices.day)
     format, ours, notes = tournament_matches(
         format.in_season(start), matches, choices.known or matches.teams, label, choices.given
     )
     start = ours.first_day if np.isnat(start) else start
     start = matches.take(matches.played).last_day + DAY if np.isnat(start) else start
-    return Division(format.name, ours, _overridden(format, choices), start, tuple(notes))
+    return Division(format.name, ours, format, start, tuple(notes))
 
 
-def _division(candidate: _Candidate, choices: Choices) -> Division:
+def _division(candidate: _Candidate, choices: Choices, is_alone: bool) -> Division:
+    """A candidate under its format, with the options that are aimed at it."""
     season = candidate.season
     format = candidate.format
-    name = season.name
-    notes = season.notes
-    start = season.start
-    if _is_knockout(candidate) and not (format and format.teams):
-        format = (format or read_format("cup")).in_season(start)
-        format = format.changed(name=name, stages=cup_stages(season, format.stages[0].settings))
-        if not np.isnat(start):
-            format = format.changed(start=start.item())
-        if "competition" in season.matches.columns:
-            format = format.changed(competition=candidate.competition)
-        note = f"played as a cup with open draws, among the {len(season.matches.teams)} teams"
-        if len(season.matches.teams) == 2 * len(season.matches) and not season.earlier:
-            note = caution(f"{note}; if the first round has more, list them")
-        return Division(name, season.matches, format, start, (*notes, note))
+    aims: list[str | None] = [season.name, candidate.competition]
+    if is_alone or not candidate.is_preset:
+        aims.append(None)
+    options = Options(*(choices.value(name, *aims) for name in Options._fields))
+    if candidate.is_preset and (options.meetings is not None or options.carry):
+        note = caution("the given `meetings` or `carry` replaces that of the preset")
+        season = replace(season, notes=(*season.notes, note))
     if format and format.teams and not has_conferences(format):
         whole = _tournament(format, season.matches, replace(choices, given=True), None)
-        return replace(whole, name=name, notes=(*notes, *whole.notes))
-    refuse_split_clubs(season.regular)
-    # Teams that play only in play-offs or qualifying rounds stand in no table.
-    matches = between(season.matches, np.isin(season.matches.teams, season.regular.teams))
-    if not len(matches):
+        division = replace(whole, name=season.name, notes=(*season.notes, *whole.notes))
+    elif candidate.is_knockout:
+        division = _cup(season, format or read_format("cup"), candidate.competition)
+    elif not len(season.proper):
         raise ScorelineError(_NO_LEAGUE)
-    if format and too_early(format, start):
-        notes += (caution(f"{format.name} had another format in the season from {start}"),)
-    chosen = (format or read_format("goal-difference")).in_season(start)
-    if has_conferences(chosen):
-        chosen = with_conferences(chosen, matches.teams)
-    if chosen.stages or "meetings" in chosen.settings:
-        return Division(name, matches, _overridden(chosen, choices), start, notes)
-    finding = detect(replace(season, matches=matches))
-    if choices.meetings is not None or (choices.tables and finding.is_half_way):
-        meetings = 1 if choices.meetings is None else choices.meetings
-        split = finding.split if meetings == finding.meetings else ()
-        finding = Finding(
-            meetings, split, is_known=finding.is_known and meetings == finding.meetings
-        )
-    if format:
-        finding = replace(finding, play_offs=())
+    elif format and (format.stages or format.in_season(season.start).meetings is not None):
+        division = _league(season, format)
+        if candidate.is_preset and options.meetings is None and division.misfit:
+            note = caution(f"preset {format.name} does not fit, as {division.misfit}")
+            division = _detected(replace(season, notes=(note,)), None, options, choices.tables)
     else:
-        chosen = chosen.changed(
-            name=name,
-            zones=_default_zones(finding, season, len(matches.teams)),
-            stages=finding.stages(choices.carry) or None,
+        division = _detected(season, format, options, choices.tables)
+    return replace(division, format=_overridden(division.format, options))
+
+
+def _cup(season: Season, format: Format, competition: str) -> Division:
+    """A knockout whose teams and rounds are read from its matches."""
+    matches = season.matches
+    format = format.in_season(season.start)
+    format = format.changed(
+        name=season.name,
+        stages=cup_stages(season, format.settings["stages"][0]),
+        start=season.start.item(),
+        competition=competition if "competition" in matches.columns else None,
+    )
+    note = f"played as a cup with open draws, among the {len(matches.teams)} teams"
+    if len(matches.teams) == 2 * len(matches) and not season.earlier:
+        note = caution(f"{note}; if the first round has more, list them")
+    return Division(season.name, matches, format, season.start, (*season.notes, note))
+
+
+def _league(season: Season, format: Format) -> Division:
+    """A season under a format that says how often its teams meet."""
+    notes = season.notes
+    if too_early(format, season.start):
+        notes += (caution(f"{format.name} had another format in the season from {season.start}"),)
+    format = format.in_season(season.start)
+    if has_conferences(format):
+        format = with_conferences(format, season.proper.teams)
+    if not format.stages:
+        _check_tables_show(season)
+    return Division(season.name, season.proper, format, season.start, notes)
+
+
+def _detected(season: Season, rules: Format | None, options: Options, tables: bool) -> Division:
+    """A table under the first proposal that explains its matches, with the points of `rules`."""
+    if options.meetings != 0:
+        _check_tables_show(season)
+    table = first_table(season)
+    base = (rules or read_format("goal-difference")).in_season(season.start)
+    for proposal in proposals(season, options.meetings, takes_as_whole=tables):
+        if rules:
+            proposal = replace(proposal, play_offs=())
+        matches = season.proper if proposal.covers_later_stages else table
+        # Which points are kept has no bearing on which matches are played.
+        format = base.changed(meetings=proposal.meetings, stages=proposal.stages("all") or None)
+        if not Division(season.name, matches, format.changed(zones=None), season.start).misfit:
+            break
+    format = format.changed(stages=proposal.stages(options.carry) or None)
+    if not rules:
+        format = format.changed(name=season.name, zones=_default_zones(proposal, season))
+    notes = list(season.notes)
+    if left := len(season.matches) - len(matches):
+        notes.append(f"qualifying, play-off or knockout matches left out of the table: {left}")
+    if tables and not proposal.meetings and np.ptp(table.appearances()) > 2:
+        notes.append(caution("the matches fit no known format, so all of them count in one table"))
+    if proposal.keeps_points and not options.carry:
+        notes.append(caution("points are taken to be kept at the split; if not, set `carry`"))
+    return Division(
+        season.name, matches, format, season.start, tuple(notes), proposal.notes, proposal.doubt
+    )
+
+
+def _check_tables_show(season: Season) -> None:
+    """Refuse to put a cup's teams in one table just because its groups cannot be seen yet."""
+    is_cup_size = len(season.matches.teams) >= SMALLEST_LEAGUE
+    if is_cup_size and not season.tables and not is_friendly_name(season.name):
+        raise ScorelineError(
+            "the matches so far do not show who is in which group; list the groups' fixtures, "
+            "add a `group` column, or name the groups in `rules`"
         )
-    guesses = finding.notes
-    if choices.tables and not finding.meetings and np.ptp(season.regular.appearances()) > 2:
-        notes += (caution("the matches fit no known format, so all of them count in one table"),)
-    if finding.keeps_points and not choices.carry:
-        notes += (caution("points are taken to be kept at the split; if not, set `carry`"),)
-    chosen = chosen.changed(meetings=finding.meetings)
-    if stages := finding.stages(choices.carry):
-        chosen = chosen.changed(stages=stages)
-    return Division(name, matches, chosen, start, notes, guesses, finding.doubt)
 
 
-def _default_zones(finding: Finding, season: Season, teams: int) -> dict[str, Any]:
+def _default_zones(proposal: Proposal, season: Season) -> dict[str, Any]:
     """A top four and a bottom three mean nothing among a few teams."""
-    first = "group_winner" if season.is_group else "title" if finding.is_known else "finish_first"
+    first = "group_winner" if season.whole else "title" if proposal.has_title else "finish_first"
     zones: dict[str, Any] = {first: [1, 1]}
-    if teams >= _FEWEST_FOR_ZONES:
+    if len(season.proper.teams) >= _FEWEST_FOR_ZONES:
         zones |= {"top_4": [1, 4], "bottom_3": [-3, -1]}
-    if stages := finding.play_offs:
+    if stages := proposal.play_offs:
         sides = [side for stage in stages for tie in stage["ties"] for side in tie]
         zones["play_off"] = sorted(filter(str.isdigit, sides), key=int)
         zones["play_off_winner"] = [f"{stages[-1]['name']}:W"]
     return zones
 
 
-def _overridden(format: Format, choices: Choices) -> Format:
-    """The format with the user's `meetings` in its first table, and `carry` in its splits."""
-    stages = [stage.settings for stage in format.stages]
-    if choices.meetings is not None:
-        if not stages:
-            return format.changed(meetings=choices.meetings)
-        if stages[0]["kind"] == "table":
-            stages[0]["meetings"] = choices.meetings
-            stages[0].pop("matches", None)
+def _overridden(format: Format, options: Options) -> Format:
+    """The format with the user's zones, `meetings` in its first table and `carry` in its splits."""
+    if options == Options():
+        return format
+    settings = format.settings
+    stages = settings.get("stages", [])
+    if options.meetings is not None and (not stages or stages[0]["kind"] == "table"):
+        first = stages[0] if stages else settings
+        first["meetings"] = options.meetings
+        first.pop("matches", None)
     for stage in stages:
-        if choices.carry and "carry" in stage:
-            stage["carry"] = choices.carry
-    return format.changed(stages=stages) if stages else format
+        if options.carry and "carry" in stage:
+            stage["carry"] = options.carry
+    if options.zones is not None:
+        settings["zones"] = options.zones
+    return Format(settings, format.notes)
 
 
 def _with_deductions(found: Found, deductions: Mapping[str, int] | None) -> list[Division]:
@@ -369,14 +391,12 @@ def _with_deductions(found: Found, deductions: Mapping[str, int] | None) -> list
     divisions = found.divisions
     teams = [team for one in divisions for team in one.season.teams]
     lost: dict[str, int] = {}
-    for listing in (*(one.format.rules.deductions for one in divisions), deductions or {}):
+    for listing in (*(one.format.deductions for one in divisions), deductions or {}):
         lost |= deducted(listing, teams) if teams else {}
     if taken := [f"{team} {points}" for team, points in lost.items() if points]:
         found.notes.append("points deducted: " + ", ".join(taken))
     settled = []
     for one in reversed(divisions):
         own = {team: lost.pop(team) for team in one.season.teams if team in lost}
-        settings = {k: v for k, v in one.format.settings.items() if k != "deductions"}
-        format = Format(settings | ({"deductions": own} if own else {}), one.format.notes)
-        settled.append(replace(one, format=format))
+        settled.append(replace(one, format=one.format.changed(deductions=own or None)))
     return settled[::-1]

@@ -1,203 +1,264 @@
-"""Finding, in whatever was read, each competition's season and the seasons before it."""
+"""Finding, in whatever was read, each competition's season as it was known on some day."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from scoreline.arrays import DAY, Bools, Ints
+from scoreline.competitions.phases import find_tables, group_name
 from scoreline.competitions.schedule import PLAY_OFF, between, rows_labelled
-from scoreline.data import Matches, likely_variants, season_numbers
-from scoreline.data.calendar import SMALLEST_LEAGUE, linked_groups
-from scoreline.data.columns import label_codes
-from scoreline.data.standings import met
+from scoreline.data import Calendar, Matches
+from scoreline.data.calendar import (
+    BREAK_DAYS,
+    SMALLEST_LEAGUE,
+    YEAR_DAYS,
+    competition_codes,
+    is_friendly_name,
+)
+from scoreline.data.columns import rows_of_each
 from scoreline.errors import ScorelineError
 
-# Fewer matches than this leave one league in unlinked pieces.
-_LINKING_MATCHES_PER_TEAM = 3
 # A table that has been idle for this long, or will be, is not under way.
-_IDLE = np.timedelta64(150, "D")
+_IDLE = 150 * DAY
+# No group of a qualifying campaign lasts longer.
+_LONGEST_GROUP = 3 * YEAR_DAYS * DAY
 _PRECEDENTS = 3
-_SMALLEST_GROUP = 4
-_NEUTRAL_SHARE = 0.25
-_SHORT_SHARE = 0.7
-_ROUNDS_THAT_SHOW_A_GAP = 5
 _HALVES = ("Apertura", "Clausura", "Finalización")
 _LABELS = ("stage", "round", "season")
 
 
 @dataclass(frozen=True, eq=False)
 class Season:
-    """One competition's matches of one season. `earlier` holds some before it, the latest first."""
+    """One competition's matches of one season, or those of one of its tables."""
 
     name: str
     matches: Matches
-    earlier: Sequence[Matches] = ()
+    is_league: bool
+    earlier: Sequence["Season"] = ()
+    """Some seasons before it, the latest first."""
     notes: tuple[str, ...] = ()
     title: str = ""
     """The competition's name, with its country's if the data give that apart."""
-    is_group: bool = False
-    long_over: bool = False
-    knockouts_follow: bool = False
+    fixtures: int = 0
+    """How many matches the data list without a result. Those that `as_of` hides are not counted."""
+    is_half: bool = False
+    """Whether it is one of a year's two tournaments, such as an Apertura."""
+    is_long_over: bool = False
+    whole: "Season | None" = None
+    """For a group, the season that it is part of."""
 
     @property
     def start(self) -> np.datetime64:
         """Its first day."""
         return self.matches.first_day
 
-    @property
-    def regular(self) -> Matches:
-        """The matches that no label calls a play-off, and their teams."""
-        return self.matches.take(~rows_labelled(self.matches, PLAY_OFF)).compact()
+    @cached_property
+    def tables(self) -> list[Ints]:
+        """The rows of each table in it."""
+        if self.whole:
+            return [np.arange(len(self.matches))]
+        return [] if is_friendly_name(self.name) else find_tables(self.matches, self.is_league)
+
+    @cached_property
+    def opening_tables(self) -> list[Ints]:
+        """The tables whose teams come from no earlier table."""
+        return _disjoint(self.matches, self.tables)
+
+    @cached_property
+    def proper(self) -> Matches:
+        """The matches without qualifying rounds, and without guests from another division."""
+        matches = self.matches
+        is_regular = ~rows_labelled(matches, PLAY_OFF)
+        if self.tables:
+            is_regular[: self.tables[0][0]] = False
+            is_regular[max(map(max, self.opening_tables)) + 1 :] = False
+        since = matches.take(slice(is_regular.argmax(), None))
+        return between(since, matches.take(is_regular).appearances() > 0)
 
     @property
     def size(self) -> int:
         """How many teams it has or, if some may be yet to play, had the season before."""
-        regular = self.regular
-        opening = self.earlier and regular.appearances().min(initial=2) < 2
-        before = Season("", self.earlier[0]).size if opening else 0
-        return max(len(regular.teams), before)
+        is_opening = self.earlier and self.proper.appearances().min(initial=2) < 2
+        return max(len(self.proper.teams), self.earlier[0].size if is_opening else 0)
+
+
+def known_on(matches: Matches, day: np.datetime64) -> Matches:
+    """The matches without those whose pairings were unknown on a morning. NaT keeps them all.
+
+    A table's schedule is known once its teams have finished their earlier tables. A knockout's
+    is known only when it has been played.
+    """
+    if np.isnat(day):
+        return matches
+    if matches.date is None:
+        raise ScorelineError("as_of needs matches with dates")
+    is_later = ~(matches.date < day)
+    is_known = ~is_later
+    for name, rows in _competitions(matches).items():
+        if is_later[rows].any() and not is_friendly_name(name):
+            history = matches.take(rows)
+            is_busy = np.zeros(len(matches.teams), bool)
+            for table in _tables_around(history, int(is_later[rows].argmax())):
+                ahead = rows[table][is_later[rows[table]]]
+                teams = history.sides[table]
+                is_known[ahead] = not is_busy[teams].any()
+                is_busy[teams] |= len(ahead) > 0
+    return matches.take(is_known).compact()
 
 
 def seasons_on(matches: Matches, day: np.datetime64) -> list[Season]:
-    """Each competition's season that is under way or next on a day; or its last."""
-    competitions = _by_label(matches, "competition")
-    if not competitions:
-        has_groups = "group" in matches.columns
-        competitions = {"league": matches} if has_groups else _unlinked("league", matches)
-    today = matches.take(matches.played).last_day
+    """Each competition's last season or, given a day, the one that is under way or next on it.
+
+    The matches are those `known_on` that day. Their results from then on are hidden here.
+    """
+    today = matches.take(matches.played).last_day if np.isnat(day) else day
     found = []
-    for name, history in competitions.items():
-        numbers = season_numbers(history)
-        number = last = int(numbers.max())
-        ahead = history.date_or_nat >= day
-        if ahead.any():
-            number = int(numbers[ahead].min())
-        season, *earlier = (
-            _without_guests(history.take(numbers == at).compact())
-            for at in range(number, max(number - _PRECEDENTS, 0) - 1, -1)
+    for name, rows in _competitions(matches).items():
+        # A lone competition is passed on as it is, so that its calendar is not worked out again.
+        history = matches.take(rows) if len(rows) < len(matches) else matches
+        calendar = Calendar.of(history)
+        numbers = calendar.season_number
+        is_league = bool(calendar.is_league.all())
+        number = _season_under_way(history, numbers, day)
+        is_own = numbers == number
+        if not is_league and not is_friendly_name(name):
+            # The calendar may cut a qualifying campaign in the middle of its groups.
+            for table in _tables_around(history, int(is_own.argmax())):
+                is_own[table] = is_own[table].any()
+        own = history.take(is_own).compact()
+        earlier = [
+            Season(name, history.take(before).compact(), is_league)
+            for at in reversed(range(number)[-_PRECEDENTS:])
+            if (before := (numbers == at) & ~is_own).any()
+        ]
+        since = "" if np.isnat(own.first_day) else f", which began on {own.first_day}"
+        countries = set(own.columns.get("country", own.columns.get("Country", ())))
+        season = Season(
+            name,
+            own.as_unplayed(own.date_or_nat >= day),
+            is_league,
+            earlier,
+            notes=(f"took the last of {number + 1} seasons{since}",) if number else (),
+            title=f"{countries.pop()} {name}" if len(countries) == 1 else name,
+            fixtures=int((~own.played).sum()),
+            is_long_over=bool(today - own.last_day > _IDLE),
         )
-        which = "the last" if number == last else f"number {number + 1}"
-        since = "" if np.isnat(began := season.first_day) else f", which began on {began}"
-        notes = (f"took {which} of {last + 1} seasons{since}",) if last else ()
-        countries = {
-            str(c)
-            for key in ("country", "Country")
-            for c in pd.unique(history.columns.get(key, np.array([])))
-        }
-        title = f"{countries.pop()} {name}" if len(countries) == 1 else name
-        long_over = bool(today - season.last_day > _IDLE)
-        found.append(Season(name, season, earlier, notes, title, long_over=long_over))
-    begun = [season for season in found if not season.start - day > _IDLE]
-    return begun or found
+        found.append(season)
+    return [season for season in found if not season.start - day > _IDLE] or found
 
 
 def tournaments_of(season: Season, months: Mapping[str, int], day: np.datetime64) -> list[Season]:
-    """A year's separate tournaments: by their labels, or by the `months` in which they begin."""
-    earlier = [
-        part for matches in season.earlier for part in reversed(_halves(matches, months).values())
-    ]
-    parts = []
-    for name, matches in _halves(season.matches, months).items():
-        full = season.name if name.casefold() in season.name.casefold() else f"{season.name} {name}"
-        parts.append(replace(season, name=full, matches=matches, earlier=earlier[:_PRECEDENTS]))
-        earlier.insert(0, matches)
-        if matches.last_day >= day:
-            break
-    return parts
-
-
-def _halves(matches: Matches, months: Mapping[str, int]) -> dict[str, Matches]:
-    names = list(months or _HALVES)
-    rows = np.array(
-        [rows_labelled(matches, re.compile(re.escape(n), re.I), _LABELS) for n in names]
-    )
-    if not rows.any(axis=0).all():
-        if not months or matches.date is None:
-            return {"": matches}
-        month = matches.date.astype("datetime64[M]").astype(np.int64) + 1
-        since = (month - np.array(list(months.values()))[:, None]) % 12
-        rows = since == since.min(axis=0)
-    half = rows.argmax(axis=0)
-    return {names[at]: matches.take(half == at).compact() for at in pd.unique(half)}
+    """A year's separate tournaments that have begun by a day. They are told apart by their labels,
+    or by the `months` in which they begin."""
+    earlier = [part for one in season.earlier for part in reversed(_halves(one, months))]
+    tournaments: list[Season] = []
+    for part in _halves(season, months):
+        if not (tournaments and part.start > day):
+            tournaments.append(replace(part, earlier=[*tournaments, *earlier][:_PRECEDENTS]))
+    return tournaments
 
 
 def tables_of(season: Season) -> Iterator[Season]:
-    """The season's groups, or sets of teams that never meet; or else the season itself."""
+    """A season's leagues, each with any split and play-offs; or else each team's latest group."""
     matches = season.matches
-    regular = season.regular
-    groups = _by_label(regular, "group")
-    teams = [team for part in groups.values() for team in part.compact().teams]
-    if len(groups) > 1 and len(teams) == len(set(teams)):
-        parts = {f"{season.name} {group}": part for group, part in groups.items()}
-    else:
-        parts = _unlinked(season.name, regular) if len(regular) else {}
-    # Without dates, the order of the rows tells.
-    follow = bool(rows_labelled(matches, PLAY_OFF)[-1])
-    if matches.date is not None:
-        follow = bool(matches.last_day > regular.last_day)
-    if len(parts) == 1:
-        yield replace(season, knockouts_follow=follow)
+    if len(season.tables) < 2 or (season.is_league and len(season.opening_tables) == 1):
+        yield season
         return
-    for name, rows in parts.items():
-        part = rows.compact()
-        labels = pd.Series(part.columns.get("group", [""])).fillna("")
-        is_group = len(part.teams) < SMALLEST_LEAGUE and bool((labels != "").all())
-        yield Season(name, part, (), season.notes, "", is_group, season.long_over, follow)
+    is_leagues = season.is_league and all(
+        len(np.unique(matches.sides[rows])) >= SMALLEST_LEAGUE for rows in season.opening_tables
+    )
+    parts = []
+    for rows in season.opening_tables if is_leagues else _disjoint(matches, season.tables[::-1]):
+        table = matches.take(rows).compact()
+        name = f"{season.name} {group_name(table) or f'group of {table.teams[0]}'}"
+        if is_leagues:
+            own = between(matches, np.isin(matches.teams, table.teams))
+            parts.append(replace(season, name=name, matches=own, earlier=()))
+        else:
+            parts.append(replace(season, name=name, matches=table, whole=season))
+    yield from sorted(parts, key=lambda part: part.name)
 
 
-def refuse_split_clubs(season: Matches) -> None:
-    """A club under two names would stand as two clubs with part of a season each."""
-    matches = season.appearances()
-    meetings = met(season)
-    most = matches.max(initial=0)
-    if matches.min(initial=most) < _SHORT_SHARE * most and most >= _ROUNDS_THAT_SHOW_A_GAP:
-        for pair in likely_variants(season).items():
-            variant, name = map(season.teams.index, pair)
-            if (
-                matches[variant] + matches[name] <= most / _SHORT_SHARE
-                and not meetings[variant, name]
-            ):
-                raise ScorelineError(
-                    f"{pair[0]!r} and {pair[1]!r} share one club's matches between them; "
-                    "give the club one name with aliases"
-                )
+def _competitions(matches: Matches) -> dict[str, Ints]:
+    """The rows of each competition."""
+    codes, names = competition_codes(matches)
+    return {name or "league": rows for name, rows in zip(names, rows_of_each(codes), strict=True)}
 
 
-def is_on_neutral_ground(matches: Matches) -> bool:
-    """Whether so many matches are on neutral ground that they are a tournament's."""
-    return bool(matches.neutral.mean() > _NEUTRAL_SHARE)
+def _season_under_way(history: Matches, numbers: Ints, day: np.datetime64) -> int:
+    """The number of the last season to have begun before a day, or of the next once that is over.
+
+    Play-offs may still follow the last known match, so it is over only after a break.
+    """
+    is_past = ~(history.date_or_nat >= day)
+    if not is_past.any():
+        return int(numbers.min())
+    number = int(numbers[is_past].max())
+    idle = day - history.take(numbers == number).last_day
+    wait = history.take(numbers > number).first_day - day
+    is_over = idle > min(wait, BREAK_DAYS * DAY if wait <= _IDLE else _IDLE)
+    return number + bool(is_over)
 
 
-def _by_label(matches: Matches, column: str) -> dict[str, Matches]:
-    if column not in matches.columns:
-        return {}
-    codes, labels = label_codes(matches.columns[column])
-    # A table with one label is passed on as it is, so that its calendar is not worked out again.
-    return {
-        label or "league": matches.take(codes == at) if len(labels) > 1 else matches
-        for at, label in enumerate(labels)
-    }
+def _tables_around(history: Matches, row: int) -> list[Ints]:
+    """The rows of a competition's tables in the season of this row, and in those next to it."""
+    calendar = Calendar.of(history)
+    season = calendar.season_number
+    if calendar.is_league.all():
+        half = _labelled_half(history, _HALVES).argmax(axis=0)
+        near = np.isin(season - season[row], (0, 1))
+        editions = [near & (season == at) & (half == h) for at, h in _pairs(season, half, near)]
+    else:
+        days = history.date_or_nat
+        editions = [~(abs(days - days[row]) > _LONGEST_GROUP)]
+    return [
+        rows[table]
+        for rows in map(np.flatnonzero, editions)
+        for table in find_tables(history.take(rows), bool(calendar.is_league.all()), season[rows])
+    ]
 
 
-def _unlinked(name: str, matches: Matches) -> dict[str, Matches]:
-    """The leagues in a table that does not label them: teams that play often but never meet."""
-    matches = matches.compact()
-    group = linked_groups(matches.home, matches.away, len(matches.teams))
-    sizes = np.bincount(group)
-    of_row = group[matches.home]
-    is_thin = (2 * np.bincount(of_row) < _LINKING_MATCHES_PER_TEAM * sizes).any()
-    # A tournament's groups show after two rounds, as pieces of one size.
-    are_groups = is_on_neutral_ground(matches) and sizes.min() == sizes.max() >= _SMALLEST_GROUP
-    if len(sizes) == 1 or (is_thin and not are_groups):
-        return {name: matches}
-    return {f"{name} {at + 1}": matches.take(of_row == at) for at in range(len(sizes))}
+def _pairs(season: Ints, half: Ints, near: Bools) -> list[tuple[int, int]]:
+    return list(dict.fromkeys(zip(season[near].tolist(), half[near].tolist(), strict=True)))
 
 
-def _without_guests(season: Matches) -> Matches:
-    """The season without clubs of another division, which come in only for its last play-offs."""
-    counts = season.appearances()
-    before = season.take(slice(len(season) * 9 // 10)).appearances()
-    guest = (before == 0) & (4 * counts < np.median(counts))
-    return between(season, ~guest)
+def _disjoint(matches: Matches, tables: list[Ints]) -> list[Ints]:
+    """The tables that share no team with one before them in the list."""
+    is_taken = np.zeros(len(matches.teams), bool)
+    kept = []
+    for rows in tables:
+        if not is_taken[matches.sides[rows]].any():
+            kept.append(rows)
+        is_taken[matches.sides[rows]] = True
+    return kept
+
+
+def _labelled_half(matches: Matches, names: Sequence[str]) -> Bools:
+    """Names × rows: whether a label puts the row in the tournament of that name."""
+    return np.array(
+        [rows_labelled(matches, re.compile(re.escape(n), re.I), _LABELS) for n in names]
+    )
+
+
+def _halves(season: Season, months: Mapping[str, int]) -> list[Season]:
+    matches = season.matches
+    names = list(months or _HALVES)
+    is_in = _labelled_half(matches, names)
+    if not is_in.any(axis=0).all():
+        if not months or matches.date is None:
+            return [season]
+        month = matches.date.astype("datetime64[M]").astype(np.int64) + 1
+        since = (month - np.array(list(months.values()))[:, None]) % 12
+        is_in = since == since.min(axis=0)
+    half = is_in.argmax(axis=0)
+    halves = []
+    for at in pd.unique(half):
+        is_named = names[at].casefold() in season.name.casefold()
+        name = season.name if is_named else f"{season.name} {names[at]}"
+        own = matches.take(half == at).compact()
+        halves.append(replace(season, name=name, matches=own, is_half=True))
+    return halves

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from scoreline.arrays import DAY
+from scoreline.competitions.choices import ByDivision, Choices, RulesByDivision, Zones
 from scoreline.competitions.course import Division, SupposedResult, WhatIf
-from scoreline.competitions.divisions import Choices, RulesByDivision, find_divisions
+from scoreline.competitions.divisions import find_divisions
 from scoreline.competitions.engine import Simulation
 from scoreline.competitions.entrants import team_number
 from scoreline.competitions.format import FormatLike
@@ -17,7 +18,7 @@ from scoreline.competitions.projection import Projection
 from scoreline.competitions.runs import DEFAULT_RUNS, Runs, invalid_parameter_notes
 from scoreline.competitions.schedule import joined, round_robin_name
 from scoreline.competitions.stages.base import Course
-from scoreline.competitions.stages.table_matches import cannot_infer
+from scoreline.competitions.tables import described
 from scoreline.data import Matches, read_matches, team_key
 from scoreline.data.teams import NewTeams
 from scoreline.errors import ScorelineError
@@ -37,8 +38,9 @@ def simulate(
     what_if: WhatIf | None = None,
     as_of: Any = None,
     replay: bool = False,
-    meetings: int | None = None,
-    carry: str | None = None,
+    meetings: ByDivision[int] = None,
+    carry: ByDivision[str] = None,
+    zones: ByDivision[Zones] = None,
     division: str | None = None,
     new_teams: NewTeams = False,
     jobs: int | None = None,
@@ -52,6 +54,8 @@ def simulate(
     season of that day and hides the results from then on, from the fit too; `replay` plays them
     all again. `meetings` is how often each pair plays; 0 adds nothing to the listed matches.
     `carry` says which points are kept at a split: "all", "half-up", "half-down" or "none".
+    `zones` replaces the format's, as in `{"promotion": (1, 2)}`. Each of these three may be a
+    dictionary by division; a single value leaves alone the presets of several competitions.
     Of several divisions, one that cannot be simulated is left out with a warning.
     The result depends on `seed`, and not on the number of threads, `jobs`.
     """
@@ -61,13 +65,12 @@ def simulate(
         raise ScorelineError(f"this fit is of {fit.options.count}, and a table is decided by goals")
     plan = Runs.checked(runs, seed, jobs)
     given = season is not None
-    choices = Choices(rules, deductions, division, as_of, meetings, carry, fit.teams, given)
+    choices = Choices(rules, deductions, division, as_of, meetings, carry, zones, fit.teams, given)
     found = find_divisions(read_matches(season) if given else fit.matches, choices)
     if as_of is not None and fit.matches.date is not None:
         fit = fit.at(choices.day)
     supposed = _by_division({} if what_if is None else what_if, found.divisions)
-    named = rules if isinstance(rules, Mapping) else ()
-    required = {*named, *(entry.name for entry in supposed)}
+    required = {*choices.named, *(entry.name for entry in supposed)}
 
     def prepare(entry: Division) -> tuple[Simulation, list[str]]:
         course, notes = _course(entry, fit, choices, replay)
@@ -125,11 +128,16 @@ def _course(
     check_count("the number of teams", len(division.season.teams), MAX_SIMULATED_TEAMS)
     notes = list(division.notes)
     has_goals = not fit.family.difference_only
-    if replay and choices.meetings:
+    if replay and (meetings := choices.value("meetings", division.name, None)):
         course = division.course(has_goals=has_goals, afresh=True)
-        return course, [*notes, f"replayed as a {round_robin_name(choices.meetings)}"]
+        return course, [*notes, f"replayed as a {round_robin_name(meetings)}"]
     if division.doubt and not (replay and division.format.rules.meetings):
-        raise ScorelineError(cannot_infer(division.doubt))
+        raise ScorelineError(
+            f"the remaining fixtures cannot be inferred because {division.doubt}; list them, say "
+            "how often each pair plays with `meetings` (0: no more than are listed), or correct "
+            "the detected format and pass it back:",
+            {"rules": described(division)},
+        )
     course = division.course(choices.day, replay=replay, has_goals=has_goals)
     known = joined([stage.matches for stage in course.stages])
     if not replay or division.layout.named:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scoreline.competitions.choices import ByDivision, Choices, RulesByDivision
 from scoreline.competitions.course import Division, no_table
-from scoreline.competitions.divisions import Choices, RulesByDivision, find_divisions
+from scoreline.competitions.divisions import find_divisions
 from scoreline.competitions.format import Format
 from scoreline.competitions.plans import UNKNOWN
 from scoreline.competitions.rules import HEAD_TO_HEAD
@@ -29,16 +30,18 @@ def table(
     division: str | None = None,
     as_of: Any = None,
     stage: str | None = None,
-    carry: str | None = None,
+    carry: ByDivision[str] = None,
+    meetings: ByDivision[int] = None,
 ) -> pd.DataFrame:
     """The current season's table in rank order, with its notes in `attrs["notes"]`.
 
     `season` is whatever `read_matches` takes. `rules` is a preset's name, a TOML file, a `Format`
     or `Rules`, or one of those for each division by name. `deductions` gives the points that teams
     lose. Several divisions follow one another, unless `division` picks one. `as_of` gives the
-    table of that morning, and `stage` one before the latest. `carry` is as for `simulate`.
+    table of that morning, and `stage` one before the latest. `carry` and `meetings` are as for
+    `simulate`.
     """
-    choices = Choices(rules, deductions, division, as_of, carry=carry, tables=True)
+    choices = Choices(rules, deductions, division, as_of, meetings, carry, tables=True)
     found = find_divisions(read_matches(season), choices)
     frames: dict[str, pd.DataFrame] = {}
     notes = {}

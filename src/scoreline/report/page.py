@@ -13,7 +13,7 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
 from scoreline.competitions import Outlook, simulate
-from scoreline.competitions.divisions import RulesByDivision
+from scoreline.competitions.choices import RulesByDivision
 from scoreline.errors import ScorelineError
 from scoreline.evaluation import Backtest
 from scoreline.files import atomic_write
