@@ -21,7 +21,6 @@ from scoreline.data.calendar import (
     HALF_SEASON_DAYS,
     SHORTEST_CYCLE_DAYS,
     SMALLEST_LEAGUE,
-    WEEK_DAYS,
     linked_groups,
 )
 from scoreline.data.standings import (
@@ -193,12 +192,11 @@ def _usual_meetings(season: Season, table: Matches) -> int:
         return 0
     if season.is_half or is_on_neutral_ground((season.whole or season).matches):
         return 1
-    # How often some pair met in each table of the season before.
-    before = {
-        int(met(one.matches.take(rows)).max())
-        for one in season.earlier[:1]
-        for rows in one.opening_tables
-    }
+    # The most that a pair met in each table of the last season that had any.
+    last = next((one for one in season.earlier if one.tables), None)
+    before = (
+        {int(met(last.matches.take(rows)).max()) for rows in last.opening_tables} if last else set()
+    )
     if season.is_league and season.whole is None:
         return 2 if max(before, default=0) <= 2 else 0
     return 2 if before == {2} or met(table).max() == 2 else 0
@@ -224,9 +222,7 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
         # The results that `as_of` hides may as well be those of a season still under way.
         return bool(is_round_robin) and (season.fixtures > teams or _days(table) > HALF_SEASON_DAYS)
     if usual == 1 or is_round_robin:
-        # Groups that play home and away take weeks between their rounds.
-        is_brief = usual == 1 or _days(table) <= WEEK_DAYS * (teams - 1)
-        return bool(meetings) and (is_listed or is_brief or teams > _LARGEST_ROUND_ROBIN)
+        return bool(meetings) and (usual == 1 or is_listed or teams > _LARGEST_ROUND_ROBIN)
     return _has_whole_conferences(table)
 
 

@@ -63,7 +63,7 @@ def whole_meetings(table: Matches) -> int:
 
 def is_on_neutral_ground(matches: Matches) -> bool:
     """Whether so many matches are on neutral ground that they are a tournament's."""
-    return bool(matches.neutral.mean() > 1 - MOST)
+    return bool(2 * matches.neutral.sum() >= len(matches))
 
 
 def group_name(table: Matches) -> str:
@@ -130,8 +130,11 @@ def _first_edition(matches: Matches, rows: Ints, season: Ints) -> Ints:
     """The rows until the same teams begin again in a later season. A qualifying group may take
     years to play at home and away, but a tournament's group meets once."""
     is_later = season > season[0]
-    meetings = 1 if is_on_neutral_ground(matches.take(rows[~is_later])) else 2
-    is_again = is_later & (earlier_meetings(matches.take(rows)) >= meetings)
+    first, whole = matches.take(rows[~is_later]).compact(), matches.take(rows).compact()
+    meetings = 1 if is_on_neutral_ground(first) else 2
+    # Last season's final is not the start of a group that its two teams are in now.
+    had_begun = 2 * len(first.teams) > len(whole.teams) and len(first) > 1
+    is_again = is_later & (earlier_meetings(whole) >= meetings * had_begun)
     return rows[~np.logical_or.accumulate(is_again)]
 
 
@@ -144,11 +147,13 @@ def _is_round_robin(matches: Matches) -> bool:
 
 def _table_length(matches: Matches) -> int:
     """How many of the matches are a table's, before any split or play-offs among its teams."""
-    if meetings := whole_meetings(matches):
-        is_due = earlier_meetings(matches) < meetings
-    else:
-        is_due = earlier_matches(matches) < np.quantile(matches.appearances(), 2 * _MISSING)
-    length = int(np.flatnonzero(is_due)[-1]) + 1
+    meetings = whole_meetings(matches)
+    due = np.flatnonzero(earlier_meetings(matches) < meetings)
+    if not meetings or len(due) < (1 - _MISSING) * due[-1]:
+        # It is no round robin, so it ends when the teams that stop first have played their matches.
+        fewest = np.quantile(matches.appearances(), 2 * _MISSING)
+        due = np.flatnonzero(earlier_matches(matches) < fewest)
+    length = int(due[-1]) + 1
     # Only the next four rounds are looked at, since play-offs may link the groups of a split later.
     teams = len(matches.teams)
     later = matches.take(slice(length, length + 2 * teams))

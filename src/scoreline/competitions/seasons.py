@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from scoreline.arrays import DAY, Bools, Ints
-from scoreline.competitions.phases import find_tables, group_name
+from scoreline.arrays import DAY, Ints
+from scoreline.competitions.phases import MOST, find_tables, group_name
 from scoreline.competitions.schedule import PLAY_OFF, between, rows_labelled
 from scoreline.data import Calendar, Matches
 from scoreline.data.calendar import (
@@ -27,7 +27,7 @@ _IDLE = 150 * DAY
 # No group of a qualifying campaign lasts longer.
 _LONGEST_GROUP = 3 * YEAR_DAYS * DAY
 _PRECEDENTS = 3
-_HALVES = ("Apertura", "Clausura", "Finalización")
+_HALVES = ("Apertura", "Clausura", "Finalización", "Opening", "Closing")
 _LABELS = ("stage", "round", "season")
 
 
@@ -208,22 +208,18 @@ def _tables_around(history: Matches, row: int) -> list[Ints]:
     """The rows of a competition's tables in the season of this row, and in those next to it."""
     calendar = Calendar.of(history)
     season = calendar.season_number
-    if calendar.is_league.all():
-        half = _labelled_half(history, _HALVES).argmax(axis=0)
-        near = np.isin(season - season[row], (0, 1))
-        editions = [near & (season == at) & (half == h) for at, h in _pairs(season, half, near)]
-    else:
-        days = history.date_or_nat
-        editions = [~(abs(days - days[row]) > _LONGEST_GROUP)]
+    days = history.date_or_nat
+    editions = [np.flatnonzero(~(abs(days - days[row]) > _LONGEST_GROUP))]
+    if is_league := bool(calendar.is_league.all()):
+        near = np.flatnonzero(np.isin(season - season[row], (0, 1)))
+        half = _labelled_half(history.take(near), _HALVES)
+        numbers = pd.factorize(season[near] * len(_HALVES) + half)[0]
+        editions = [near[own] for own in rows_of_each(numbers)]
     return [
         rows[table]
-        for rows in map(np.flatnonzero, editions)
-        for table in find_tables(history.take(rows), bool(calendar.is_league.all()), season[rows])
+        for rows in editions
+        for table in find_tables(history.take(rows), is_league, season[rows])
     ]
-
-
-def _pairs(season: Ints, half: Ints, near: Bools) -> list[tuple[int, int]]:
-    return list(dict.fromkeys(zip(season[near].tolist(), half[near].tolist(), strict=True)))
 
 
 def _disjoint(matches: Matches, tables: list[Ints]) -> list[Ints]:
@@ -237,24 +233,29 @@ def _disjoint(matches: Matches, tables: list[Ints]) -> list[Ints]:
     return kept
 
 
-def _labelled_half(matches: Matches, names: Sequence[str]) -> Bools:
-    """Names × rows: whether a label puts the row in the tournament of that name."""
-    return np.array(
-        [rows_labelled(matches, re.compile(re.escape(n), re.I), _LABELS) for n in names]
-    )
+def _labelled_half(matches: Matches, names: Sequence[str]) -> Ints:
+    """Which of these tournaments each row's labels put it in; -1 unless they name most rows.
+
+    A row with no such label, such as a final between the two winners, goes with the one before.
+    """
+    patterns = (re.compile(re.escape(name), re.IGNORECASE) for name in names)
+    is_in = np.array([rows_labelled(matches, pattern, _LABELS) for pattern in patterns])
+    is_labelled = is_in.any(axis=0)
+    if is_labelled.mean() < MOST:
+        return np.full(len(matches), -1)
+    last_labelled = np.maximum.accumulate(is_labelled * np.arange(len(matches)))
+    return np.asarray(is_in.argmax(axis=0)[last_labelled])
 
 
 def _halves(season: Season, months: Mapping[str, int]) -> list[Season]:
     matches = season.matches
     names = list(months or _HALVES)
-    is_in = _labelled_half(matches, names)
-    if not is_in.any(axis=0).all():
+    half = _labelled_half(matches, names)
+    if half.min() < 0:
         if not months or matches.date is None:
             return [season]
         month = matches.date.astype("datetime64[M]").astype(np.int64) + 1
-        since = (month - np.array(list(months.values()))[:, None]) % 12
-        is_in = since == since.min(axis=0)
-    half = is_in.argmax(axis=0)
+        half = ((month - np.array(list(months.values()))[:, None]) % 12).argmin(axis=0)
     halves = []
     for at in pd.unique(half):
         is_named = names[at].casefold() in season.name.casefold()
