@@ -27,6 +27,7 @@ SupposedResult = str | Sequence[int]
 WhatIf = Mapping[tuple[str, str], SupposedResult]
 
 OUTCOMES = {"home": 1, "draw": 0, "away": -1}
+_HOW_IT_ENDED = {"home_extra_time", "home_penalties", "shootout_winner", "overtime", "double_forfeit"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,8 +167,8 @@ def _supposed(
     known = known.as_unplayed(row)
     way = -1 if turned[row] else 1
     columns = {name: values.copy() for name, values in known.columns.items()}
-    for name in columns.keys() & {"home_extra_time", "home_penalties", "shootout_winner"}:
-        columns[name][row] = np.nan
+    for name in columns.keys() & _HOW_IT_ENDED:
+        columns[name][row] = False if columns[name].dtype == bool else np.nan
     held = known.held.copy()
     held[row] = np.nan
     if isinstance(result, str) and result in OUTCOMES:

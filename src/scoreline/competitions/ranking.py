@@ -19,12 +19,14 @@ from scoreline.competitions.rules import (
 )
 from scoreline.compiled import in_place_kernel
 from scoreline.data import Matches
-from scoreline.data.standings import head_to_head, hosted, met
+from scoreline.data.standings import head_to_head, hosted, met, outcomes
 
 GROUP = "group"
 """A measure that comes before points: a higher value keeps a team above those of other groups."""
 UNPLAYED = -1
 """The goals of a fixture that does not take place in a run."""
+OVERTIME = 1 << 20
+"""Added to the goals of the side that wins a level match in overtime."""
 
 # The tie-breaks become a small program, which each set of level teams steps through.
 _TOTAL = 0  # split by a total over all matches
@@ -75,7 +77,8 @@ class Ranking:
         self._play_offs = play_offs
         self._sources = [tallied.index(measure_of(step)) for step in inherited]
         self._weights = np.array([rules.weights(measure_of(step)) for step in tallied + mutual])
-        self._records = np.array([head_to_head(results, weights) for weights in self._weights])
+        ended = outcomes(results, rules.has_overtime)
+        self._records = np.array([head_to_head(results, one, ended) for one in self._weights])
         self._so_far = np.zeros((len(self.measures), teams, 1), dtype=np.int32)
         self._so_far[: len(tallied), :, 0] = self._records[: len(tallied)].sum(axis=2)
         rows = {step: row for row, step in enumerate(self.measures)}
@@ -177,25 +180,32 @@ def _program(rules: Rules, rows: dict[str, int]) -> Ints:
 
 
 @in_place_kernel
-def _worth(
-    scored: int, conceded: int, win: int, draw: int, loss: int, per_goal: int, per_against: int
-) -> np.int32:
+def _unpacked(worth: Ints) -> tuple[int, ...]:
+    """A `Worth` as plain numbers, which a loop can keep in registers."""
+    return worth[0], worth[1], worth[2], worth[3], worth[4], worth[5], worth[6]
+
+
+@in_place_kernel
+def _gain(scored: int, conceded: int, worth: tuple[int, ...]) -> np.int32:
+    win, draw, loss, overtime_win, overtime_loss, goal_for, goal_against = worth
     outcome = win if scored > conceded else (draw if scored == conceded else loss)
-    worth = np.int32(outcome + per_goal * scored + per_against * conceded)
-    return np.int32(0) if scored == UNPLAYED else worth
+    if max(scored, conceded) >= OVERTIME:
+        outcome = overtime_win if scored > conceded else overtime_loss
+        scored = conceded = min(scored, conceded)
+    gain = np.int32(outcome + goal_for * scored + goal_against * conceded)
+    return np.int32(0) if scored == UNPLAYED else gain
 
 
 @in_place_kernel
 def _tally(home: Ints, away: Ints, goals: Ints, weights: Ints, totals: Ints) -> None:
     for match in range(len(home)):
         for row in range(len(weights)):
-            h, a = weights[row, 0], weights[row, 1]
-            at_home, visiting = (h[0], h[1], h[2], h[3], h[4]), (a[0], a[1], a[2], a[3], a[4])
+            at_home, visiting = _unpacked(weights[row, 0]), _unpacked(weights[row, 1])
             hosts, guests = totals[row, home[match]], totals[row, away[match]]
             for run in range(goals.shape[2]):
-                x, y = goals[0, match, run], goals[1, match, run]
-                hosts[run] += _worth(x, y, *at_home)
-                guests[run] += _worth(y, x, *visiting)
+                home_goals, away_goals = goals[0, match, run], goals[1, match, run]
+                hosts[run] += _gain(home_goals, away_goals, at_home)
+                guests[run] += _gain(away_goals, home_goals, visiting)
 
 
 @in_place_kernel
@@ -271,11 +281,11 @@ def _arrange(
                         for side in range(2):
                             host, guest = (other, place) if side else (place, other)
                             pair = team[host] * teams + team[guest]
-                            w = weights[argument, side]
+                            worth = _unpacked(weights[argument, side])
                             for entry in range(pair_starts[pair], pair_starts[pair + 1]):
                                 scored = goals[side, by_pair[entry], run]
                                 conceded = goals[1 - side, by_pair[entry], run]
-                                total += _worth(scored, conceded, w[0], w[1], w[2], w[3], w[4])
+                                total += _gain(scored, conceded, worth)
                     key[place] = total
                 if not complete:
                     continue

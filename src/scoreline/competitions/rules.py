@@ -20,7 +20,7 @@ from scoreline.competitions.settings import (
     Zones,
     checked,
 )
-from scoreline.data.standings import Points
+from scoreline.data.standings import Points, Worth
 from scoreline.errors import ScorelineError
 from scoreline.limits import MAX_TEAMS
 
@@ -100,7 +100,13 @@ class Rules(Scoring, frozen=True):
     @property
     def points(self) -> Points:
         """What each outcome is worth."""
-        return Points(self.win, self.draw, self.loss)
+        overtime_win = self.win if self.overtime_win is None else self.overtime_win
+        return Points(self.win, self.draw, self.loss, overtime_win, self.overtime_loss or self.loss)
+
+    @property
+    def has_overtime(self) -> bool:
+        """Whether a level match is played on until one side wins."""
+        return (self.overtime_win, self.overtime_loss) != (None, None)
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -121,9 +127,9 @@ class Rules(Scoring, frozen=True):
         return rules, (note + ", ".join(skipped),)
 
     def weights(self, measure: str) -> Ints:
-        """What a match adds to a measure: home and away × win, draw, loss, goal for and against."""
+        """What a match adds to a measure: a `Worth` for the home side and for the away side."""
         if measure not in _MEASURES:
-            return np.zeros((2, 5), dtype=np.int32)
+            return np.array([Worth(), Worth()], dtype=np.int32)
         total, at_home = _MEASURES[measure]
         return np.outer([at_home, 1], self.points.totals()[total]).astype(np.int32)
 

@@ -17,7 +17,7 @@ from scoreline.competitions.rules import HEAD_TO_HEAD
 from scoreline.competitions.stages.base import Course
 from scoreline.competitions.stages.table import TableStage, table_of
 from scoreline.data import read_matches
-from scoreline.data.standings import gains, team_totals
+from scoreline.data.standings import head_to_head, outcomes
 from scoreline.errors import ScorelineError, check_choice, listed
 from scoreline.notes import announced, as_notes
 
@@ -135,8 +135,9 @@ def standings_of(stage: TableStage) -> pd.DataFrame:
     results = stage.results
     now = stage.now
     worth = plan.rules.points.totals()
+    ended = outcomes(results, plan.rules.has_overtime)
     won, drawn, scored = (
-        team_totals(results, gains(worth[total], results.home_goals, results.away_goals))
+        head_to_head(results, worth[total], ended).sum(axis=1, dtype=np.int64)
         for total in ("wins", "draws", "goals_for")
     )
     points, margin = now.standings.totals[:2, :, 0].astype(np.int64)

@@ -34,6 +34,7 @@ class Timing(Enum):
 # The keys of what is known only after a match, under our names or the file's own headers.
 _AFTER = re.compile(
     r"result|score|winner|shootoutwinner|firstshooter|awarded|(match)?status|ftr?|htr?|res"
+    r"|overtime|doubleforfeit"
     r"|(home|away)(goals|shots(ontarget)?|xg|halftime|extratime|penalties|corners|fouls|offsides"
     r"|cards|(yellow|red)(cards)?|saves|possession)"
 )

@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 from scoreline.arrays import Bools, Floats, Ints
 from scoreline.data.columns import narrow
 from scoreline.data.matches import Matches
+from scoreline.data.teams import team_key
+
+WIN, DRAW, LOSS, OVERTIME_WIN, OVERTIME_LOSS = range(5)
+"""How a match ends for one side, in the order of the fields of `Worth`."""
 
 
 class Worth(NamedTuple):
@@ -16,6 +20,8 @@ class Worth(NamedTuple):
     win: int = 0
     draw: int = 0
     loss: int = 0
+    overtime_win: int = 0
+    overtime_loss: int = 0
     goal_for: int = 0
     goal_against: int = 0
 
@@ -29,33 +35,78 @@ class Points(NamedTuple):
     win: int = 3
     draw: int = 1
     loss: int = 0
+    overtime_win: int = 3
+    overtime_loss: int = 0
 
     def totals(self) -> dict[str, Worth]:
         """The totals that a table shows, by name."""
         return {
             "goal_difference": GOAL_DIFFERENCE,
             "points": Worth(*self),
-            "wins": Worth(win=1),
+            "wins": Worth(win=1, overtime_win=1),
             "draws": Worth(draw=1),
-            "losses": Worth(loss=1),
+            "losses": Worth(loss=1, overtime_loss=1),
             "goals_for": Worth(goal_for=1),
             "goals_against": Worth(goal_against=1),
         }
 
 
-def gains(worth: ArrayLike, home_goals: Floats, away_goals: Floats) -> Ints:
+def gains(
+    worth: ArrayLike, home_goals: Floats, away_goals: Floats, ended: Ints | None = None
+) -> Ints:
     """What each score adds to the home side's total and to the away side's, along a first axis.
 
-    `worth` is one `Worth`, or one for each side.
+    `worth` is one `Worth`, or one for each side. `ended` holds the `outcomes`, where the scores
+    alone do not show them.
     """
     scored = np.array([home_goals, away_goals], dtype=np.int32)
     gained = np.empty_like(scored)
-    for side, (*by_outcome, goal_for, goal_against) in enumerate(np.broadcast_to(worth, (2, 5))):
+    worths = np.broadcast_to(worth, (2, len(Worth._fields)))
+    for side, (*by_outcome, goal_for, goal_against) in enumerate(worths):
         own = scored[side]
         other = scored[1 - side]
-        gained[side] = np.take(by_outcome, 1 - np.sign(own - other))
-        gained[side] += goal_for * own + goal_against * other
+        outcome = DRAW - np.sign(own - other) if ended is None else ended[side]
+        gained[side] = np.take(by_outcome, outcome) + goal_for * own + goal_against * other
     return gained
+
+
+def outcomes(results: Matches, has_overtime: bool = False) -> Ints:
+    """2 × results: how each ended for the home side and for the away side.
+
+    Unless a table `has_overtime`, a match counts by its score, whatever followed it.
+    """
+    lead = np.sign(results.home_goals - results.away_goals).astype(np.int64)
+    ended = DRAW - np.array([lead, -lead])
+    if has_overtime:
+        went_long = (lead == 0) | (results.columns.get("overtime", False) == 1)
+        for row in np.flatnonzero(went_long).tolist():
+            if (winner := match_winner(results, row)) >= 0:
+                sides = results.home[row], results.away[row]
+                ended[:, row] = [OVERTIME_WIN if one == winner else OVERTIME_LOSS for one in sides]
+    return np.where(results.columns.get("double_forfeit", False) == 1, LOSS, ended)
+
+
+def decider(matches: Matches, row: int, away_goals: bool = False) -> int:
+    """Who won in extra time or on penalties after this match; -1 if the data do not say."""
+    last = {name: values[row] for name, values in matches.columns.items()}
+    home, away = int(matches.home[row]), int(matches.away[row])
+    # The score after extra time includes that of the ninety minutes.
+    extra_home = last.get("home_extra_time", np.nan) - matches.home_goals[row]
+    extra_away = last.get("away_extra_time", np.nan) - matches.away_goals[row]
+    on_penalties = last.get("home_penalties", np.nan) - last.get("away_penalties", np.nan)
+    for lead in (on_penalties, extra_home - extra_away, -extra_away * away_goals):
+        if abs(lead) > 0:
+            return home if lead > 0 else away
+    named = team_key(last.get("shootout_winner", ""))
+    return next((team for team in (home, away) if team_key(matches.teams[team]) == named), -1)
+
+
+def match_winner(matches: Matches, row: int) -> int:
+    """Who won a match, if need be after a level score; -1 if nobody is known to have."""
+    lead = matches.home_goals[row] - matches.away_goals[row]
+    if lead == 0:
+        return decider(matches, row)
+    return -1 if np.isnan(lead) else int((matches.home if lead > 0 else matches.away)[row])
 
 
 def hosted(matches: Matches) -> Ints:
@@ -88,11 +139,12 @@ def earlier_matches(matches: Matches) -> Ints:
     return earlier
 
 
-def head_to_head(results: Matches, worth: ArrayLike) -> Ints:
-    """Teams × opponents: what each team has gained against each other."""
+def head_to_head(results: Matches, worth: ArrayLike, ended: Ints) -> Ints:
+    """Teams × opponents: what each team has gained against each other, given the `outcomes`."""
     table = np.zeros((len(results.teams),) * 2, dtype=np.int32)
     sides = results.sides.T
-    np.add.at(table, (sides, sides[::-1]), gains(worth, results.home_goals, results.away_goals))
+    gained = gains(worth, results.home_goals, results.away_goals, ended)
+    np.add.at(table, (sides, sides[::-1]), gained)
     return table
 
 

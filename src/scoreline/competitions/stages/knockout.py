@@ -10,7 +10,8 @@ from scoreline.competitions.plans import KnockoutPlan
 from scoreline.competitions.schedule import WEEK, Schedule, joined
 from scoreline.competitions.stages.base import Block, Course, Entry, Ranked, Stage
 from scoreline.competitions.stages.table import TableStage
-from scoreline.competitions.stages.ties import decider, margin, match_winner, place_ties, scores
+from scoreline.competitions.stages.ties import margin, place_ties, scores
+from scoreline.data.standings import decider, match_winner
 from scoreline.errors import ScorelineError
 from scoreline.inference.design import Design
 from scoreline.notes import caution

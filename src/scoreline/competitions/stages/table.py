@@ -11,7 +11,7 @@ import numpy as np
 
 from scoreline.arrays import Bools, Ints
 from scoreline.competitions.plans import CARRY, TablePlan
-from scoreline.competitions.ranking import GROUP, UNPLAYED, Ranking, Standings, draw_lots, places_of
+from scoreline.competitions.ranking import GROUP, OVERTIME, UNPLAYED, Ranking, Standings, draw_lots, places_of
 from scoreline.competitions.rules import (
     EARLIER_PLACE,
     HALF_POINT,
@@ -163,6 +163,10 @@ class TableStage(Stage):
             block.scorer.hold(goals[:, row], held[row], eta)
         block.scores.append(goals[:, : len(self.coming)])
         group = self._leave_out(goals, block) if self.group is None else self.group[:, None]
+        if self.rules.has_overtime:
+            is_level = (goals[0] == goals[1]) & (goals[0] != UNPLAYED)
+            home_wins = block.rng.random(is_level.shape) < 0.5
+            goals = goals + np.int32(OVERTIME) * (is_level & np.array([home_wins, ~home_wins]))
         earlier = block.tables[self.earlier.number] if self.earlier else None
         if earlier:
             goals = np.concatenate([earlier.goals, goals], axis=1)

@@ -8,8 +8,8 @@ from scoreline.arrays import Bools, Ints
 from scoreline.competitions.plans import KnockoutPlan, TablePlan
 from scoreline.competitions.schedule import Schedule
 from scoreline.competitions.stages.base import Course
-from scoreline.data import Matches, team_key
-from scoreline.data.standings import earlier_matches
+from scoreline.data import Matches
+from scoreline.data.standings import earlier_matches, match_winner
 from scoreline.notes import caution
 
 
@@ -34,29 +34,6 @@ def scores(legs: Matches, first: int) -> Ints:
     legs = legs.take(legs.played)
     goals = np.column_stack([legs.home_goals, legs.away_goals]).astype(np.int64)
     return np.where((legs.home == first)[:, None], goals, goals[:, ::-1])
-
-
-def decider(matches: Matches, row: int, away_goals: bool = False) -> int:
-    """Who won in extra time or on penalties after this match; -1 if the data do not say."""
-    last = {name: values[row] for name, values in matches.columns.items()}
-    home, away = int(matches.home[row]), int(matches.away[row])
-    # The score after extra time includes that of the ninety minutes.
-    extra_home = last.get("home_extra_time", np.nan) - matches.home_goals[row]
-    extra_away = last.get("away_extra_time", np.nan) - matches.away_goals[row]
-    on_penalties = last.get("home_penalties", np.nan) - last.get("away_penalties", np.nan)
-    for lead in (on_penalties, extra_home - extra_away, -extra_away * away_goals):
-        if abs(lead) > 0:
-            return home if lead > 0 else away
-    named = team_key(last.get("shootout_winner", ""))
-    return next((team for team in (home, away) if team_key(matches.teams[team]) == named), -1)
-
-
-def match_winner(matches: Matches, row: int) -> int:
-    """Who won a match that cannot be drawn; -1 if it is unplayed or the data do not say."""
-    lead = matches.home_goals[row] - matches.away_goals[row]
-    if lead == 0:
-        return decider(matches, row)
-    return -1 if np.isnan(lead) else int((matches.home if lead > 0 else matches.away)[row])
 
 
 def place_ties(

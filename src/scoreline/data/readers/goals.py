@@ -37,7 +37,7 @@ _NEARLY_ALL = 0.9
 def read_goals(
     table: Table, meanings: Meanings, status_meanings: Mapping[str, str] | None
 ) -> tuple[Floats, dict[str, NDArray[Any]]]:
-    """The goals, as 2 × rows; and columns for half-time, extra time, penalties and `awarded`."""
+    """The goals, as 2 × rows; and columns for half-time, extra time, penalties and the statuses."""
     if not meanings.goals:
         lacking = [name for name in GOALS if name not in meanings.known]
         if len(lacking) == 1:
@@ -48,6 +48,7 @@ def read_goals(
     goals = next(iter(written.values()))
     statuses = read_statuses(table, meanings, goals, status_meanings)
     goals[:, statuses.unplayed] = np.nan
+    goals[:, statuses.double_forfeit & np.isnan(goals[0])] = 0
     periods = dict(ChainMap(*sources.values()))
     for period in ("extra_time", "penalties"):
         positions = [meanings.known.get(f"{side}_{period}", -1) for side in SIDES]
@@ -66,6 +67,12 @@ def read_goals(
     if statuses.awarded.any() or "awarded" in meanings.known:
         columns["awarded"] = statuses.awarded & ~np.isnan(goals[0])
         note_rows(table, columns["awarded"], "awarded scores count in tables and not in ratings")
+    if statuses.double_forfeit.any():
+        columns["double_forfeit"] = statuses.double_forfeit
+    # A winning score that includes overtime looks like any other win.
+    won_late = statuses.went_long & (np.abs(goals[0] - goals[1]) > 0)
+    if won_late.any() or "overtime" in meanings.known:
+        columns["overtime"] = statuses.went_long
     return goals, columns
 
 

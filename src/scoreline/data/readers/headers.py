@@ -197,9 +197,9 @@ def _other_columns(headers: Sequence[str], known: dict[str, int]) -> dict[str, i
         at
         for name, at in known.items()
         if name in (*CORE, "score", *MEASURES)
-        or (name in (*LABELS, "awarded") and header_key(names[at]) == name)
+        or (name in (*LABELS, "awarded", "overtime") and header_key(names[at]) == name)
     }
-    ours = {*CORE, *known.keys() & {*MEASURES, *LABELS, "awarded"}}
+    ours = {*CORE, *known.keys() & {*MEASURES, *LABELS, "awarded", "overtime"}}
     return {
         f"{name}.1" if name in ours else name: at
         for at, name in enumerate(names)

@@ -77,8 +77,8 @@ def concatenate(tables: Sequence[Matches]) -> Matches:
     columns = {
         name: _stack_column([table.columns.get(name) for table in tables], sizes) for name in names
     }
-    if "awarded" in columns:
-        columns["awarded"] = columns["awarded"] == 1
+    for flag in columns.keys() & {"awarded", "overtime", "double_forfeit"}:
+        columns[flag] = columns[flag] == 1
     is_dated = any(table.date is not None for table in tables)
     return Matches(
         teams=teams,

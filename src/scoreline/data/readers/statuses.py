@@ -17,9 +17,10 @@ from scoreline.data.teams import unaccented
 from scoreline.errors import ScorelineError, check_choice
 
 _LONG = r"(a\.?e\.?t|ap|pens?|penalt(y|ies)( shootout)?|(extra|over) ?time|[a\d]?ot|so)"
+_DOUBLE_FORFEIT = r"\b(double|both( \w+)?)[ -](forfeit|walk.?over|default|w[./]?o\b|ff\b)"
 # What a status may mean, and the statuses that we know to mean it. The first that fits is taken.
 _MEANINGS = {
-    "awarded": rf".*{AWARDED}.*",
+    "awarded": rf".*({AWARDED}|{_DOUBLE_FORFEIT}).*",
     "unplayed": rf"{CALLED_OFF}|incomplete|unfinished|not finished|ht|half ?time|[12]h|et|bt|int"
     r"|(first|second|1st|2nd) half|paused|interrupted|delayed|in ?progress|not ?started|extra time"
     r"|penalty shootout|time to be defined|future|pre|[\d+]+['’]",
@@ -27,13 +28,12 @@ _MEANINGS = {
     r"|done|closed|over|available|official|beendet|gespielt|finalizado|jugado|terminad[oa]"
     rf"|encerrad[oa]|termine|terminata|finita|after)\b[ /(-]*(after )?{_LONG}?[.)]*|{_LONG}\.?",
 }
-_SAYINGS = ("status", "remark", "duration", "finished", "awarded")
+_SAYINGS = ("status", "remark", "duration", "overtime", "finished", "awarded")
 _WENT_LONG = rf"\b{_LONG}\b"
 _AWARDED_REMARK = r"^awarded|(match|game|result|win|tie) awarded|walk.?over|forfeit"
 _OFF_REMARK = r"^(match |game )?(postponed|cancell?ed|abandoned|not played)\.?$"
 # A score such as "2-1 aet", but not "2-1 aet (1-1, 0-1)", which gives that at 90 minutes.
 _AFTER_EXTRA_TIME = rf"^(?!.*\(\d+\D+\d+, ?\d).*{EXTRA_TIME}"
-_DOUBLE_FORFEIT = r"\b(double|both( \w+)?)[ -](forfeit|walk.?over|default|w[./]?o\b|ff\b)"
 
 
 class Statuses(NamedTuple):
@@ -43,6 +43,7 @@ class Statuses(NamedTuple):
     awarded: Bools
     went_long: Bools
     """To extra time, as far as we can tell."""
+    double_forfeit: Bools
 
 
 def read_statuses(
@@ -53,14 +54,10 @@ def read_statuses(
     meaning = _meanings_of(status, given)
     written = [table.text(*each.positions) for each in meanings.goals if len(each.positions) == 1]
     if not written and meanings.known.keys().isdisjoint(_SAYINGS):
-        return Statuses(*np.zeros((3, len(table)), dtype=bool))
+        return Statuses(*np.zeros((4, len(table)), dtype=bool))
     has_goals = goals.sum(axis=0) > 0
     is_goalless = goals.sum(axis=0) == 0
-    for row in np.flatnonzero(
-        _says(status, _DOUBLE_FORFEIT) | _says(remark, _DOUBLE_FORFEIT)
-    ).tolist():
-        cause = "a double forfeit is a loss for both sides, which cannot be counted; remove the row"
-        raise table.places.error(row, cause)
+    double_forfeit = _says(status, _DOUBLE_FORFEIT) | _says(remark, _DOUBLE_FORFEIT)
     is_unknown = _says(meaning, "unknown")
     if (is_unknown & has_goals).any():
         raise _unknown_status(table, meanings, is_unknown & has_goals, has_goals)
@@ -82,14 +79,18 @@ def read_statuses(
             f"such as {quoted(said)} on {table.places.label(row)}"
         )
 
-    awarded = _says(meaning, "awarded") | _says(remark, _AWARDED_REMARK)
+    awarded = _says(meaning, "awarded") | _says(remark, _AWARDED_REMARK) | double_forfeit
     if _has_flag(table, meanings, "awarded"):
         awarded |= read_flag(table, meanings.known["awarded"], "awarded")
-    went_long = _says(status, _WENT_LONG) | _says(_column(table, meanings, "duration"), _WENT_LONG)
+    went_long = np.zeros(len(table), dtype=bool)
+    for name in ("status", "duration", "overtime"):
+        went_long |= _says(_column(table, meanings, name), _WENT_LONG)
+    if is_flag(_column(table, meanings, "overtime")):
+        went_long |= read_flag(table, meanings.known["overtime"], "overtime")
     for scores in written:
         awarded |= _says(scores, AWARDED)
         went_long |= _says(scores, _AFTER_EXTRA_TIME)
-    return Statuses(unplayed, awarded, went_long)
+    return Statuses(unplayed, awarded, went_long, double_forfeit)
 
 
 def says_finished(table: Table, meanings: Meanings, given: Mapping[str, str] | None) -> bool:

@@ -66,6 +66,7 @@ SINGLE = {
     "finished": "finished played completed complete ended statusfinished",
     "awarded": "awarded walkover forfeit",
     "duration": "duration scoreduration",
+    "overtime": "overtime ot",
     "remark": "notes note remarks remark comment comments",
     "competition": "competition league div division tournament comp",
     "season": "season leagueseason saison temporada stagione",
