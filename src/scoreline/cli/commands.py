@@ -189,7 +189,9 @@ def simulate(job: Job) -> Tables:
     """A competition's odds, and what lies behind them."""
     team_and_zone = job.pick(options.IMPORTANCE)
     if not job.shows("importance", "needs"):
-        job.refuse(team_and_zone, "goes with --show importance or needs")
+        job.refuse(["zone"], "goes with --show importance or needs")
+        if not job.shows("opponents"):
+            job.refuse(["team"], "goes with --show importance, needs or opponents")
 
     def matches() -> data.Matches:
         return _own_matches(job) if job.season is None else job.season
@@ -197,11 +199,11 @@ def simulate(job: Job) -> Tables:
     def standings() -> Printout:
         job.refuse(["what_if", "replay"], "does not apply to the standings")
         chosen = job.league_options() | job.pick(["as_of"])
-        chosen.pop("meetings", None)
+        chosen.pop("zones", None)
         return Printout("Standings", job.noted(sl.table(matches(), **chosen)))
 
     def rules() -> Printout:
-        given_rules = job.pick(["rules", "tournament", "meetings", "carry", "deductions"])
+        given_rules = job.pick(["rules", "tournament", "meetings", "carry", "deductions", "zones"])
         if given_rules:
             format = job.outlook.format
         else:
@@ -215,6 +217,12 @@ def simulate(job: Job) -> Tables:
             raise UsageError("--show needs takes both --team and --zone")
         found = job.outlook.needs(**team_and_zone)
         return Printout("", pd.DataFrame([found]), text=str(found))
+
+    def opponents() -> Printout:
+        if "team" not in job.given:
+            raise UsageError("--show opponents takes --team")
+        team = job.given["team"]
+        return Printout(f"Whom {team} may meet", job.outlook.opponents(team), views.opponents)
 
     return {
         "standings": standings,
@@ -233,6 +241,7 @@ def simulate(job: Job) -> Tables:
         ),
         "history": lambda: Printout("The race over time", job.outlook.history(), views.history),
         "bracket": lambda: Printout("The bracket", job.outlook.bracket(), views.bracket),
+        "opponents": opponents,
         "errors": lambda: Printout(
             "Monte Carlo errors", job.outlook.monte_carlo_error(), views.five_decimals
         ),
@@ -240,21 +249,9 @@ def simulate(job: Job) -> Tables:
     }
 
 
-def _staking_options(job: Job) -> dict[str, Any]:
-    """The options of stakes. `--commission` is one rate for all, or one for each bookmaker."""
-    chosen = job.pick(options.STAKES)
-    if rates := dict(chosen.get("commission", ())):
-        # An empty name stands for every bookmaker.
-        if "" in rates and len(rates) > 1:
-            raise UsageError("give --commission once, or once for each bookmaker as NAME=RATE")
-        chosen["commission"] = rates.get("", rates)
-    return chosen
-
-
 def value(job: Job) -> Tables:
     """Each price's fair odds, edge and stake (the value sheet), and the rows with a stake."""
-    chosen = _staking_options(job)
-    chosen |= job.pick(["prices", "bank", "anchor", "new_teams"], options.READING)
+    chosen = job.pick(options.STAKES, ["prices", "bank", "anchor", "new_teams"], options.READING)
     if "fixtures" in job.given:
         chosen["fixtures"] = job.fixtures()
     sheet = job.noted(sl.value(job.fit, **chosen))
@@ -276,7 +273,7 @@ def backtest(job: Job) -> Tables:
     given = job.given
     if job.saved_fits:
         raise UsageError("a backtest fits again and again, so it takes data and not a saved fit")
-    betting = _staking_options(job) | job.pick(["odds"])
+    betting = job.pick(options.STAKES, ["odds"])
     if not job.shows("betting", "ledger"):
         job.refuse(betting, "goes with --show betting or ledger")
     if "show" in given and not job.shows("scores", "differences", "calibration"):

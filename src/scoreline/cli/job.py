@@ -183,18 +183,17 @@ class Job:
         return covariates | {name: frame[name].iloc[0] for name in typed}
 
     def league_options(self) -> dict[str, Any]:
-        """The options of a league. `--rules` is one set for all divisions, or one for each."""
+        """The options of a league. `--zones` are those of all divisions, or each one's own."""
         chosen = self.pick(options.LEAGUE)
-        rules = chosen.get("rules")
         if "tournament" in self.given:
             self.refuse(["rules"], "does not go with --tournament, which has its own")
             chosen["rules"] = self.given["tournament"]
-        elif rules and all("=" in each for each in rules):
-            chosen["rules"] = dict(each.split("=", 1) for each in rules)
-        elif rules:
-            chosen["rules"], *others = rules
-            if others:
-                raise UsageError("give --rules once, or once for each division as DIVISION=RULES")
+        by_division: dict[str, dict[str, tuple[int, int]]] = {}
+        for division, zone, places in chosen.get("zones", ()):
+            by_division.setdefault(division, {})[zone] = places
+            chosen["zones"] = by_division.get("", by_division)
+        if "" in by_division and len(by_division) > 1:
+            raise UsageError("name a division in every --zones, or in none")
         return chosen
 
     @cached_property

@@ -85,6 +85,24 @@ def _pairs(help: str, metavar: str, key: Converter = str, value: Converter = str
     return _repeated(help, metavar, action=AddPair)
 
 
+def _one_or_each(help: str, metavar: str, convert: Converter = str, key: str = "DIVISION") -> ArgumentSpec:
+    """An option that takes one value, or builds a dictionary from a `KEY=VALUE` for each key."""
+
+    class Set(Action):
+        def __call__(self, parser: Any, namespace: Any, text: Any, flag: Any = None) -> None:
+            name, has_name, content = map(str.strip, text.partition("="))
+            so_far = vars(namespace).get(self.dest, {})
+            if not isinstance(so_far, dict) or (so_far and not has_name):
+                raise ArgumentError(self, f"give {flag} once, or once for each as {key}={metavar}")
+            try:
+                value = so_far | {name: convert(content)} if has_name else convert(text)
+            except ValueError:
+                raise ArgumentError(self, f"invalid value: {text!r}") from None
+            setattr(namespace, self.dest, value)
+
+    return _option(f"{help}; or {key}={metavar} for each", metavar) | {"action": Set}
+
+
 # Converters from an option's text. argparse's message for a bad value quotes the function's name.
 
 
@@ -135,10 +153,13 @@ def days(text: str) -> float | list[float] | str:
     return lines(text) if "," in text else float(text)
 
 
-def rate(text: str) -> tuple[str, float]:
-    """A bookmaker and its commission, from "Betfair=0.05". A bare number has the bookmaker ""."""
-    name, _, number = text.rpartition("=")
-    return name.strip(), float(number)
+def zone(text: str) -> tuple[str, str, tuple[int, int]]:
+    """The division or "", the name, and the first and last place, from "Serie B=promotion=1-2"."""
+    found = re.fullmatch(r"(?:(.+)=)?([^=]+)= *(-?\d+)(?: *[-–] *(-?\d+))?", text.strip())
+    if not found:
+        raise ArgumentTypeError(f"write it as title=1 or relegation=-3--1; got {text!r}")
+    division, name, first, last = found.groups("")
+    return division.strip(), name.strip(), (int(first), int(last or first))
 
 
 def seasons(text: str) -> int | list[str]:
@@ -313,9 +334,7 @@ STAKES = {
     "kelly": _option("stake this fraction of the Kelly stakes", "FRACTION", float),
     "min_edge": _option("the least expected profit to bet on, such as 0.02", "EDGE", float),
     "cap": _option("the most of the bank to have at stake at once", "SHARE", float),
-    "commission": _repeated(
-        "the bookmaker's share of winnings, as 0.05 or Betfair=0.05", "RATE", rate
-    ),
+    "commission": _one_or_each("the share of winnings taken, such as 0.05", "RATE", float, "BOOKMAKER"),
 }
 ONE_MATCH = {
     "home": _option("the home team", "TEAM"),
@@ -338,15 +357,18 @@ HALF: dict[str, ArgumentSpec] = {
     }
 }
 LEAGUE = {
-    "rules": _repeated(
-        "a preset such as premier-league, or a TOML file; DIVISION=RULES for one division", "RULES"
+    "rules": _one_or_each("a preset such as premier-league, or a TOML file", "RULES"),
+    "zones": _repeated(
+        "places to give the odds of, as in promotion=1-2 or relegation=-3--1",
+        "[DIVISION=]ZONE=PLACES",
+        zone,
     ),
     "deductions": _pairs("points that a team loses", "TEAM=POINTS", value=int),
     "division": _option("only this competition", "NAME"),
-    "meetings": _option(
+    "meetings": _one_or_each(
         "how often each pair plays; 0 adds nothing to the listed matches", "N", int
     ),
-    "carry": _option("the points kept at a split: all, half-up, half-down or none", "SHARE"),
+    "carry": _one_or_each("the points kept at a split: all, half-up, half-down or none", "SHARE"),
     "what_if": _pairs("fix a result: a score, home, draw or away", "'HOME v AWAY=RESULT'", _match),
 }
 RUNS = {
@@ -364,7 +386,7 @@ REPLAY = {
     "replay": _switch("play every match again"),
 }
 IMPORTANCE = {
-    "team": _option("for importance and needs: the team to follow", "TEAM"),
+    "team": _option("for importance, needs and opponents: the team to follow", "TEAM"),
     "zone": _option("for importance and needs: one zone, such as title", "ZONE"),
 }
 BACKTEST = {
@@ -398,7 +420,7 @@ COMPARE = {
 CHECK = {
     "matches": _option("results to check against, in place of those that were fitted", "DATA"),
     "stand_ins": _pairs("a new club that takes a fitted club's strengths", "NEW=FITTED"),
-    "rules": _repeated("what a win is worth: a preset such as serie-a, or a TOML file", "RULES"),
+    "rules": _one_or_each("what a win is worth: a preset such as serie-a, or a TOML file", "RULES"),
     "runs": _option("how many replicates of the results to draw", "N", int),
 }
 QUANTITY = {
@@ -550,6 +572,7 @@ COMMANDS = {
             "needs",
             "history",
             "bracket",
+            "opponents",
             "rules",
         ),
     ),

@@ -77,8 +77,8 @@ def _check_outputs(given: Mapping[str, Any]) -> None:
     """Before any work is done, refuse to write over an input, or to write one file twice."""
     inputs = [*given["data"], *pick(given, _INPUTS).values()]
     inputs += [model.get("previous", "") for model in given.get("models", ())]
-    for rules in given.get("rules", ()):
-        inputs += [rules, rules.partition("=")[2]]  # It may be DIVISION=FILE.
+    rules = given.get("rules")
+    inputs += rules.values() if isinstance(rules, dict) else [rules]
     inputs = list(map(expanduser, filter(None, inputs)))
     flag_of_target: dict[Path, str] = {}
     for option, path in pick(given, _OUTPUTS).items():
