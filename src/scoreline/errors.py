@@ -11,7 +11,8 @@ class ScorelineError(ValueError):
     """An error that a user can cause. Its message is one line that names the cause.
 
     `remedy` holds the keyword arguments that would settle it, if any. They are written after the
-    `cause`, whose last words lead up to them, as in "if it is right, pass".
+    `cause`, whose last words lead up to them, as in "if it is right, pass". A format to correct,
+    under `rules`, is written below it as TOML.
     """
 
     def __init__(self, cause: str = "", remedy: Mapping[str, Any] | None = None) -> None:
@@ -20,6 +21,8 @@ class ScorelineError(ValueError):
         self.remedy = dict(remedy or {})
 
     def __str__(self) -> str:
+        if "rules" in self.remedy:
+            return f"{self.cause}\n\n{self.remedy['rules']}"
         keywords = ", ".join(f"{name}={value!r}" for name, value in self.remedy.items())
         return f"{self.cause} {keywords}" if keywords else self.cause
 

@@ -34,7 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         run(given)
     except ScorelineError as error:
-        say(" ".join(["error:", error.cause, *as_flags(error.remedy)]))
+        remedy = dict(error.remedy)
+        format_to_correct = str(remedy.pop("rules", ""))
+        say(" ".join(["error:", error.cause, *as_flags(remedy)]))
+        for line in format_to_correct.splitlines():
+            say(line)
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
         say("error: out of memory; try fewer matches, draws or runs")

@@ -15,7 +15,7 @@ import scoreline as sl
 from scoreline.cli import options
 from scoreline.cli.options import READING
 from scoreline.cli.parser import UsageError
-from scoreline.data import Matches, combine, demo_league, read_fixtures, read_matches
+from scoreline.data import Matches, combine, concatenate, demo_league, read_fixtures, read_matches
 from scoreline.errors import ScorelineError
 from scoreline.models import Fit
 
@@ -157,9 +157,10 @@ class Job:
             match = self._one_match()
             # Slicing makes it a forecast of a list of one match, like that of any other fixtures.
             return self.noted(self.fit.predict(**(match | chosen))[:])
-        fixtures = self.fixtures(
-            next_round_only=given.get("next_round", given["command"] == "demo")
-        )
+        next_round_only = given.get("next_round", given["command"] == "demo")
+        fixtures = self.fixtures(next_round_only)
+        if not (next_round_only or self.pick(["fixtures", "as_of"])):
+            fixtures = self._with_inferred(fixtures)
         if not len(fixtures):
             self.notes.append(
                 "there are no unplayed fixtures; give some with --fixtures, or use predict with "
@@ -169,6 +170,23 @@ class Job:
             # The names come from the data, so one that the earlier fit lacks is no misspelling.
             chosen["new_teams"] = True
         return self.noted(self.fit_as_of.predict(fixtures, **chosen))
+
+    def _with_inferred(self, listed: Matches) -> Matches:
+        """The listed fixtures, and then any that a simulation would add to them."""
+        from scoreline.competitions.simulation import inferred_fixtures
+
+        league = options.pick(self.league_options(), ["rules", "division", "meetings", "carry"])
+        inferred = inferred_fixtures(self.fit.matches, **league)
+        if not len(inferred):
+            return listed
+        try:
+            self.fit.predictors(inferred, new_teams=True)
+        except ScorelineError:  # The model needs covariates, which an inferred fixture lacks.
+            return listed
+        self.notes.append(
+            f"{len(inferred)} fixtures are inferred from the format, with rough dates"
+        )
+        return concatenate([listed, inferred])
 
     def _one_match(self) -> dict[str, Any]:
         """The arguments of `predict` for `--home` and `--away`, read as a file's row would be."""

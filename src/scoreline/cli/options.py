@@ -85,7 +85,9 @@ def _pairs(help: str, metavar: str, key: Converter = str, value: Converter = str
     return _repeated(help, metavar, action=AddPair)
 
 
-def _one_or_each(help: str, metavar: str, convert: Converter = str, key: str = "DIVISION") -> ArgumentSpec:
+def _one_or_each(
+    help: str, metavar: str, convert: Converter = str, key: str = "DIVISION"
+) -> ArgumentSpec:
     """An option that takes one value, or builds a dictionary from a `KEY=VALUE` for each key."""
 
     class Set(Action):
@@ -334,7 +336,9 @@ STAKES = {
     "kelly": _option("stake this fraction of the Kelly stakes", "FRACTION", float),
     "min_edge": _option("the least expected profit to bet on, such as 0.02", "EDGE", float),
     "cap": _option("the most of the bank to have at stake at once", "SHARE", float),
-    "commission": _one_or_each("the share of winnings taken, such as 0.05", "RATE", float, "BOOKMAKER"),
+    "commission": _one_or_each(
+        "the share of winnings taken, such as 0.05", "RATE", float, "BOOKMAKER"
+    ),
 }
 ONE_MATCH = {
     "home": _option("the home team", "TEAM"),

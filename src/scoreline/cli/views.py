@@ -10,6 +10,7 @@ from scoreline.cli.output import formatted
 # What stands for a chance that only rounds to none or to all.
 _ALMOST = {"0%": "<1%", "100%": ">99%", "0.0%": "<0.1%", "100.0%": ">99.9%"}
 _MOST_IMPORTANT_FIXTURES = 20
+_LIKELIEST_OPPONENTS = 5
 
 
 def _percentages(chances: Any, pattern: str = ".1%") -> Any:
@@ -173,7 +174,16 @@ def history(frame: pd.DataFrame) -> pd.DataFrame:
 def bracket(frame: pd.DataFrame) -> pd.DataFrame:
     """The likeliest team on each side of each tie."""
     view = frame.drop_duplicates(["stage", "tie", "side"]).drop(columns="side")
-    chances = ["chance", "wins_tie"]
+    for name, is_certain in ("chance", view.pop("qualified")), ("wins_tie", view.pop("decided")):
+        exact = view[name].map({0: "-", 1: "100%"})
+        view[name] = _simulated_percentages(view[name]).mask(is_certain, exact)
+    return view
+
+
+def opponents(frame: pd.DataFrame) -> pd.DataFrame:
+    """The likeliest opponents in each round."""
+    view = frame.groupby("stage", sort=False).head(_LIKELIEST_OPPONENTS).copy()
+    chances = ["chance", "if_reached"]
     view[chances] = view[chances].apply(_simulated_percentages)
     return view
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from scoreline.errors import check_choice
 from scoreline.limits import MAX_MEETINGS, check_count
 
 _Value = TypeVar("_Value")
-ByDivision = _Value | Mapping[str, _Value] | None
+ByDivision: TypeAlias = _Value | Mapping[str, _Value] | None
 """One value, or a value for each of some divisions."""
-RulesByDivision = ByDivision[FormatLike]
+RulesByDivision: TypeAlias = ByDivision[FormatLike]
 Zones = Mapping[str, Sequence[Any]]
 
 

@@ -27,7 +27,13 @@ SupposedResult = str | Sequence[int]
 WhatIf = Mapping[tuple[str, str], SupposedResult]
 
 OUTCOMES = {"home": 1, "draw": 0, "away": -1}
-_HOW_IT_ENDED = {"home_extra_time", "home_penalties", "shootout_winner", "overtime", "double_forfeit"}
+_HOW_IT_ENDED = {
+    "home_extra_time",
+    "home_penalties",
+    "shootout_winner",
+    "overtime",
+    "double_forfeit",
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -252,7 +252,7 @@ def _is_half_way(table: Matches) -> bool:
 def _is_over(season: Season, table: Matches) -> bool:
     """Whether the table's teams have played on since, or the data have long gone on without it."""
     matches = (season.whole or season).matches
-    is_theirs = np.isin(matches.teams, table.teams)[matches.sides].any(axis=1)
+    is_theirs = np.asarray(np.isin(matches.teams, table.teams)[matches.sides].any(axis=1))
     follows = (
         len(table) < is_theirs.sum() and not matches.take(is_theirs).last_day <= table.last_day
     )

@@ -186,7 +186,7 @@ def _with_groups(format: Format, season: Season) -> Format:
     if sorted(groups) == sorted(format.open_groups):
         return format.with_groups(groups)
     zones = {"group_winner": (1, 1), "top_2": (1, 2)}
-    meetings = format.stages[0].meetings or format.meetings or 1
+    meetings = format.stages[0].settings.get("meetings") or format.meetings or 1
     return format.changed(stages=None, zones=zones, meetings=meetings)
 
 

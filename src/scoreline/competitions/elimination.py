@@ -23,6 +23,7 @@ _INFEASIBLE = 2  # A status of scipy.optimize.milp.
 class Race:
     """Each team's `points`, and the matches left. `worth` is the points for a win, draw and loss.
 
+    A race that `has_overtime` has more outcomes between those, so only its bounds prove anything.
     `pledge` holds one team's final points between two limits.
     """
 
@@ -30,6 +31,7 @@ class Race:
     home: Ints
     away: Ints
     worth: Ints
+    has_overtime: bool = False
     pledge: tuple[int, int, int] | None = None
 
     def bounds(self) -> tuple[Ints, Ints]:
@@ -68,8 +70,8 @@ class Race:
         may_be_above = high[rivals] - low[team] >= lead
         may_be_below = high[team] - low[rivals] >= deficit
         first, last = max(first, int((~may_be_below).sum())), min(last, int(may_be_above.sum()))
-        if first > last:
-            return False
+        if first > last or self.has_overtime:
+            return first <= last
         # At an end of the table, the rivals on the far side may do as they like.
         if is_top:
             first = last

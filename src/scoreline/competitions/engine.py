@@ -113,6 +113,19 @@ class Simulation:
 
         return self.runs.total(play, self._matches)
 
+    def opponents(self, team: int) -> Ints:
+        """The same runs again: knockout rounds × teams, how often this team meets each."""
+        rounds = self.course.layout.knockouts
+        teams = len(self.course.teams)
+
+        def play(rng: np.random.Generator, runs: int) -> Counts:
+            seats = self._play(rng, runs)[0].seats
+            ties = (seats[at][: 2 * plan.ties].reshape(-1, 2, runs) for at, plan in rounds.items())
+            met = [np.bincount(sides[:, ::-1][sides == team], minlength=teams) for sides in ties]
+            return {"met": np.reshape(met, (-1, teams))}
+
+        return np.asarray(self.runs.total(play, self._matches)["met"])
+
     def _by_points(self, block: Block, seats: Sequence[Seat]) -> Ints:
         cells = self._cells(block)
         inside = np.zeros(cells.shape, dtype=bool)

@@ -58,7 +58,7 @@ def needs_of(course: Course, team: int, zone: str, status: str) -> Needs:
         now = int(race.points[team])
         left = int(((race.home == team) | (race.away == team)).sum())
         for _ in range(left):
-            gains = sorted({gain + int(worth) for gain in gains for worth in race.worth})
+            gains = sorted({gain + worth for gain in gains for worth in table.rules.points})
 
     def holds(least: int, most: int, surely: bool) -> bool:
         prover = Prover(course, pledge=(table, team, now + least, now + most) if table else None)

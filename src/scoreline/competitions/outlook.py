@@ -175,8 +175,17 @@ class Outlook:
         return self._joined(Projection.positions).fillna(0.0)
 
     def bracket(self) -> pd.DataFrame:
-        """For each `stage`, `tie` and `side`: a team's `chance` of it, and that it `wins_tie`."""
+        """For each `stage`, `tie` and `side`: a team's `chance` of it, and that it `wins_tie`.
+
+        The first is certain where the team has `qualified`, and the second once it is `decided`.
+        """
         return self._only("bracket").bracket()
+
+    def opponents(self, team: str) -> pd.DataFrame:
+        """For each knockout `stage`: the `chance` that a team meets each `opponent` there, and the
+        same `if_reached` by the team. The same runs are played again to find out."""
+        team, projections = self._of_team(team, "opponents")
+        return projections[-1].opponents(team)
 
     def outright(self) -> "pd.Series[float]":
         """The chance of finishing first with no need for lots or a play-off."""

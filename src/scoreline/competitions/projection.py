@@ -18,6 +18,7 @@ from scoreline.competitions.stages.base import Course
 from scoreline.competitions.stages.knockout import KnockoutStage
 from scoreline.competitions.stages.table import TableStage
 from scoreline.competitions.tables import standings_of
+from scoreline.errors import ScorelineError
 
 POINTS_LEVEL = 0.8
 CLINCHED = "clinched"
@@ -186,6 +187,7 @@ class Projection:
 
     def bracket(self) -> pd.DataFrame:
         """Each team's chance of taking each side of each tie, and of winning that tie."""
+        names = self.course.teams
         rows = []
         for stage in self.course.stages:
             if not isinstance(stage, KnockoutStage):
@@ -194,10 +196,28 @@ class Projection:
             shares = self.simulation.seat_counts(stage.number) / self.runs
             for side, chances in enumerate(shares[: 2 * plan.ties]):
                 place = (plan.name, side // 2 + 1, side % 2 + 1)
-                wins = shares[plan.winners[side // 2]]
+                wins = shares[winner := plan.winners[side // 2]]
                 teams = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-                rows += [(*place, self.course.teams[t], chances[t], wins[t]) for t in teams]
-        return pd.DataFrame(rows, columns=["stage", "tie", "side", "team", "chance", "wins_tie"])
+                is_known = stage.possible[[side, winner]].sum(axis=1) == 1
+                rows += [(*place, names[t], chances[t], wins[t], *is_known) for t in teams]
+        columns = ["stage", "tie", "side", "team", "chance", "wins_tie", "qualified", "decided"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def opponents(self, team: str) -> pd.DataFrame:
+        """A team's chance of meeting each other in each knockout round, the likeliest first."""
+        rounds = [plan.name for plan in self.course.layout.knockouts.values()]
+        if not rounds:
+            raise ScorelineError(f"{self.division.name} has no knockout, so no opponent is open")
+        met = self.simulation.opponents(self.course.teams.index(team))
+        stage, opponent = np.nonzero(met)
+        runs = met[stage, opponent]
+        frame = {
+            "stage": np.take(rounds, stage),
+            "opponent": np.take(self.course.teams, opponent),
+            "chance": runs / self.runs,
+            "if_reached": runs / met.sum(axis=1)[stage],
+        }
+        return pd.DataFrame(frame).take(np.lexsort((-runs, stage))).reset_index(drop=True)
 
     def importance(self, team: str | None) -> pd.DataFrame:
         """How each coming match bears on one team's zones, or on those of its two sides."""

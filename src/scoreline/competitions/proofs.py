@@ -24,7 +24,7 @@ from scoreline.competitions.rules import (
 from scoreline.competitions.stages.base import Course
 from scoreline.competitions.stages.knockout import KnockoutStage
 from scoreline.competitions.stages.table import TableStage, rules_across
-from scoreline.data.standings import head_to_head
+from scoreline.data.standings import head_to_head, outcomes
 
 # Every outcome of a group is tried if it has no more matches left than this.
 _FEW_MATCHES = 6
@@ -77,10 +77,12 @@ class Prover:
         """The points and matches left of a table whose groups are settled."""
         if table.number not in self._races:
             left = table.open
-            worth = np.array(table.rules.points, dtype=np.int64)
+            rules = table.rules
+            worth = np.array([rules.win, rules.draw, rules.loss])
             points = table.now.standings.points[:, 0].astype(np.int64)
-            race = Race(points, left.home, left.away, worth)
-            is_held = ~np.isnan(held := left.held)
+            race = Race(points, left.home, left.away, worth, rules.has_overtime)
+            # A match that is held to a draw may still be won in overtime.
+            is_held = np.abs(held := left.held) >= rules.has_overtime
             race = race.given(is_held, 1 - held[is_held].astype(np.int64))
             if self._pledge and self._pledge[0] is table:
                 race = replace(race, pledge=self._pledge[1:])
@@ -205,7 +207,8 @@ class Prover:
                 steps = rules.two_team_tie_breaks if alone else ()
             for step in steps:
                 if step.startswith(HEAD_TO_HEAD) and alone and table.settled[rival, team]:
-                    gained = head_to_head(table.results, rules.weights(measure_of(step)))
+                    ended = outcomes(table.results, rules.has_overtime)
+                    gained = head_to_head(table.results, rules.weights(measure_of(step)), ended)
                     edges[at] = np.sign(gained[rival, team] - gained[team, rival])
                 elif step in (HALF_POINT, EARLIER_PLACE) or (
                     step in totals and not step.startswith(OPPONENTS) and not busy[pair].any()
@@ -252,11 +255,11 @@ class Prover:
             for members in table.may:
                 rows = members[race.home] | members[race.away]
                 ends = np.array(race.bounds())
-                if (count := int(rows.sum())) <= _FEW_MATCHES:
-                    outcomes = np.array(list(product(range(3), repeat=count)), dtype=np.int64)
+                if (count := int(rows.sum())) <= _FEW_MATCHES and not race.has_overtime:
+                    results = np.array(list(product(range(3), repeat=count)), dtype=np.int64)
                     sides = np.eye(len(members), dtype=np.int64)
-                    ends = race.points + race.worth[outcomes] @ sides[race.home[rows]]
-                    ends = ends + race.worth[2 - outcomes] @ sides[race.away[rows]]
+                    ends = race.points + race.worth[results] @ sides[race.home[rows]]
+                    ends = ends + race.worth[2 - results] @ sides[race.away[rows]]
                 place = min(table.plan.best_place, members.sum() - 1)
                 points = -np.sort(-ends[:, members], axis=1)[:, place]
                 limits.append((points.min(), points.max()))

@@ -1,6 +1,7 @@
 """`simulate`: from a fit and a season so far to the odds of how it ends."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +16,12 @@ from scoreline.competitions.entrants import team_number
 from scoreline.competitions.format import FormatLike
 from scoreline.competitions.outlook import Outlook
 from scoreline.competitions.projection import Projection
+from scoreline.competitions.review import check_playable
 from scoreline.competitions.runs import DEFAULT_RUNS, Runs, invalid_parameter_notes
 from scoreline.competitions.schedule import joined, round_robin_name
 from scoreline.competitions.stages.base import Course
 from scoreline.competitions.tables import described
-from scoreline.data import Matches, read_matches, team_key
+from scoreline.data import Matches, concatenate, read_matches, team_key
 from scoreline.data.teams import NewTeams
 from scoreline.errors import ScorelineError
 from scoreline.limits import MAX_SIMULATED_TEAMS, check_count
@@ -106,6 +108,19 @@ def simulate_tournament(
     return simulate(fit, results, tournament, runs, seed, **options)
 
 
+def inferred_fixtures(matches: Matches, **options: Any) -> Matches:
+    """The fixtures that `simulate` would add to the listed ones, given its options of a league."""
+    inferred = [matches.take(slice(0))]
+    with suppress(ScorelineError):
+        for division in find_divisions(matches, Choices(**options)).divisions:
+            with suppress(ScorelineError):
+                _check_inferable(division)
+                check_playable(course := division.course())
+                coming = joined([stage.coming for stage in course.stages])
+                inferred.append(coming.take(coming.inferred).plain())
+    return concatenate(inferred).compact()
+
+
 def _by_division(what_if: WhatIf, divisions: list[Division]) -> Mapping[Division, WhatIf]:
     """Each what-if goes to the latest division of its home team."""
     if not isinstance(what_if, Mapping) or any(
@@ -131,13 +146,8 @@ def _course(
     if replay and (meetings := choices.value("meetings", division.name, None)):
         course = division.course(has_goals=has_goals, afresh=True)
         return course, [*notes, f"replayed as a {round_robin_name(meetings)}"]
-    if division.doubt and not (replay and division.format.rules.meetings):
-        raise ScorelineError(
-            f"the remaining fixtures cannot be inferred because {division.doubt}; list them, say "
-            "how often each pair plays with `meetings` (0: no more than are listed), or correct "
-            "the detected format and pass it back:",
-            {"rules": described(division)},
-        )
+    if not (replay and division.format.rules.meetings):
+        _check_inferable(division)
     course = division.course(choices.day, replay=replay, has_goals=has_goals)
     known = joined([stage.matches for stage in course.stages])
     if not replay or division.layout.named:
@@ -148,6 +158,17 @@ def _course(
     done = int(known.played.sum())
     progress = f"resumed after {done} matches" if done else "played from the start"
     return course, [*notes, *division.guesses, *(course.sources or [progress])]
+
+
+def _check_inferable(division: Division) -> None:
+    """Refuse a detected format that leaves the remaining fixtures in doubt."""
+    if division.doubt:
+        raise ScorelineError(
+            f"the remaining fixtures cannot be inferred because {division.doubt}; list them, say "
+            "how often each pair plays with `meetings` (0: no more than are listed), or correct "
+            "the detected format and pass it as `rules`",
+            {"rules": described(division)},
+        )
 
 
 def _hindsight(fit: Fit, fixtures: Matches, results: Matches, start: np.datetime64) -> list[str]:

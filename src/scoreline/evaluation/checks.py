@@ -199,7 +199,6 @@ class Check(Displayed):
     def _expected_gains(self, worth: Worth, needs_scores: bool) -> Floats:
         """Home and away sides × matches: what the forecast expects each to add to a team's total.
 
-        `worth` is what a win, a draw, a loss, a goal for and a goal against each add.
         `needs_scores` says that the total needs each side's goals, and not just their difference.
         """
         forecast = self.forecast
@@ -212,8 +211,10 @@ class Check(Displayed):
             away_goals = np.zeros_like(home_goals)
         home_win, draw, away_win = forecast.outcomes.T
         # Each side's expected events, in the order of the fields of `Worth`.
-        home = [home_win, draw, away_win, home_goals, away_goals]
-        away = [away_win, draw, home_win, away_goals, home_goals]
+        # Matches count by their scores here, so none is won or lost in overtime.
+        never = np.zeros_like(draw)
+        home = [home_win, draw, away_win, never, never, home_goals, away_goals]
+        away = [away_win, draw, home_win, never, never, away_goals, home_goals]
         expected: Floats = worth @ np.array([home, away])
         return expected
 

@@ -403,23 +403,18 @@ def _describe_bracket(outlook: Outlook, matches: pd.DataFrame) -> list[dict[str,
 def _with_scores(ties: list[TieSides], legs: pd.DataFrame) -> list[list[dict[str, Any]]]:
     """The sides of a round's ties, with their `goals` in each leg that has been played.
 
-    Goals are text such as "1 (4)": they include extra time, and a shoot-out is in brackets. However
-    great its lead, a side's tie is not `decided` while it has a leg left.
+    Goals are text such as "1 (4)": they include extra time, and a shoot-out is in brackets.
     """
     goals = defaultdict(list)
-    has_leg_left = set()
     for leg in legs.to_dict("records"):
         for end in ("home", "away"):
             scored = leg[end + "_goals"]
-            if pd.isna(scored):
-                has_leg_left.add(leg[end])
             # A what-if that only names the outcome, such as "home", has no score to show.
-            elif not leg["supposed"].isalpha():
+            if not (pd.isna(scored) or leg["supposed"].isalpha()):
                 with_extra_time = leg.get(end + "_extra_time")
                 penalties = leg.get(end + "_penalties")
                 text = format(scored if pd.isna(with_extra_time) else with_extra_time, ".0f")
                 goals[leg[end]].append(text if pd.isna(penalties) else f"{text} ({penalties:.0f})")
-    done = set(goals) - has_leg_left
 
     def describe(side: Any) -> dict[str, Any]:
         return {
@@ -427,7 +422,7 @@ def _with_scores(ties: list[TieSides], legs: pd.DataFrame) -> list[list[dict[str
             "chance": side.chance,
             "wins_tie": side.wins_tie,
             "goals": goals[side.team],
-            "decided": side.team in done and side.wins_tie in (0, 1),
+            "decided": side.decided,
         }
 
     return [list(map(describe, sides)) for sides in ties]

@@ -11,7 +11,15 @@ import numpy as np
 
 from scoreline.arrays import Bools, Ints
 from scoreline.competitions.plans import CARRY, TablePlan
-from scoreline.competitions.ranking import GROUP, OVERTIME, UNPLAYED, Ranking, Standings, draw_lots, places_of
+from scoreline.competitions.ranking import (
+    GROUP,
+    OVERTIME,
+    UNPLAYED,
+    Ranking,
+    Standings,
+    draw_lots,
+    places_of,
+)
 from scoreline.competitions.rules import (
     EARLIER_PLACE,
     HALF_POINT,

@@ -154,9 +154,8 @@ def _draw_side(ax: Axes, x: int, top: float, side: Any) -> None:
     ax.add_patch(Rectangle(corner, _BOX_WIDTH * wins, _BOX_HEIGHT, color=BLUE, alpha=0.25, lw=0))
     y = top + _BOX_HEIGHT / 2
     style = {"va": "center", "size": 8.5, "color": INK if is_in_tie else "#6a737b", **PLAIN_TEXT}
-    is_decided = is_in_tie and wins in (0, 1)
     ax.text(x + 0.02, y, name, **style)
-    ax.text(x + _BOX_WIDTH - 0.02, y, "" if is_decided else percent(wins), ha="right", **style)
+    ax.text(x + _BOX_WIDTH - 0.02, y, "" if side.decided else percent(wins), ha="right", **style)
 
 
 def _one_division(outlook: Any, division: str | None) -> Outlook:
