@@ -44,7 +44,7 @@ def test_a_cup_group_may_have_return_matches():
     with pytest.warns(sl.ScorelineWarning, match="if return matches follow, set `meetings` to 2"):
         simulate(season_of(ONCE, competition="Baltic Cup", date=days(6, 1)))
     autumn = season_of(ONCE + OTHERS, competition="Europe Cup", date=[*days(6, 7)] * 2)
-    with pytest.raises(sl.ScorelineError, match=r"return matches may follow.*`meetings`"):
+    with pytest.raises(sl.ScorelineError, match=r"more may follow.*`meetings`"):
         simulate(autumn)
     assert set(sl.table(autumn)["played"]) == {3}
     assert not simulate(autumn, meetings=2).finished
@@ -65,8 +65,8 @@ def test_forgotten_results_do_not_pass_for_a_whole_schedule():
 @pytest.mark.parametrize(
     ("season", "sign"),
     [
-        (season_of(ONCE[:4], competition="Friendly"), "name is not a league's"),
-        (season_of(ONCE[:4], neutral=True), "neutral ground"),
+        (season_of(ONCE[:4], competition="Friendly"), "fit no known format"),
+        (season_of(ONCE[:4], neutral=True), "once or twice"),
         (season_of(ONCE[:4] + OTHERS[:4], group=["A"] * 4 + ["B"] * 4), "once or twice"),
     ],
 )
@@ -88,7 +88,7 @@ def test_a_division_that_cannot_be_simulated_costs_only_itself():
     both = replace(
         both, date=np.array([*days(4, 7), *days(4, 7) - pd.Timedelta(days=200)], "M8[D]")
     )
-    with pytest.warns(sl.ScorelineWarning, match="left out South: .* goes on for months"):
+    with pytest.warns(sl.ScorelineWarning, match="left out South: .* once or twice"):
         assert list(simulate(both, rules="goal-difference").divisions) == ["North"]
     for options in ({"what_if": {("F", "E"): "1-0"}}, {"rules": {"South": "head-to-head"}}):
         with pytest.raises(sl.ScorelineError, match=r"^South: "):

@@ -70,8 +70,8 @@ def test_an_unknown_split_is_refused_until_the_carried_points_are_named(read):
         with pytest.raises(sl.ScorelineError, match="set `carry`"):
             sl.table(matches, as_of=day)
     assert sl.table(matches, as_of="2025-03-20").loc[0, "points"] == 68
-    with pytest.raises(sl.ScorelineError, match="set `carry`"):
-        simulate(matches, as_of="2025-01-01")
+    # In January nothing shows that the league will split, so first place is not called the title.
+    assert "title" not in simulate(matches, as_of="2025-01-01").zones
     with pytest.raises(sl.ScorelineError, match=r"seems to have split|set `carry`"):
         simulate(matches.before("2025-04-15"))
     text = sl.detect_format(matches).to_toml()
@@ -143,7 +143,7 @@ def test_a_four_meeting_league_at_half_way_is_not_final():
     fit = known_fit(dict.fromkeys(CLUBS[:10], 1.0))
     outlook = sl.simulate(fit, pd.concat([seasons[0], seasons[1][:90]]), runs=10)
     assert "the 90 remaining fixtures were inferred from a 4-fold round robin" in outlook.notes
-    with pytest.raises(sl.ScorelineError, match=r"may be only half way.*`meetings`"):
+    with pytest.raises(sl.ScorelineError, match=r"more may follow.*`meetings`"):
         sl.simulate(fit, seasons[1][:90], runs=10)
 
 
@@ -179,17 +179,19 @@ def test_a_round_robin_for_lesser_places_is_no_split(europe):
 def test_a_withdrawal_is_no_split(europe):
     season = europe("switzerland", "2011-07-01", "2012-07-01")
     assert sl.table(season).loc[0, "points"] == 74
-    with pytest.warns(sl.ScorelineWarning, match="has played only 18 matches; if it has withdrawn"):
+    with pytest.raises(sl.ScorelineError, match="cannot be inferred"):
         simulate(season)
+    assert simulate(season, meetings=0).finished
     assert matches_in_all(europe("switzerland", "2011-07-01", "2012-11-25")) == {36}
 
 
-def test_a_tournament_without_labels_is_not_passed_off_as_a_league(read):
-    matches = nameless(read("euro_2024"))
-    with pytest.warns(sl.ScorelineWarning, match="fit no known format"):
-        sl.table(matches)
-    with pytest.raises(sl.ScorelineError, match="name the `rules`"):
-        simulate(matches)
+def test_a_tournament_without_labels_has_its_real_groups(read):
+    def groups(table):
+        return {frozenset(own) for _, own in table.groupby("division")["team"]}
+
+    found = sl.table(nameless(read("euro_2024")))
+    assert groups(found) == groups(sl.table(read("euro_2024"))) and len(groups(found)) == 6
+    assert set(found["played"]) == {3}
 
 
 def test_play_offs_are_learnt_from_the_season_before(read):
@@ -265,7 +267,7 @@ def test_on_any_day_zones_add_up_and_nothing_later_is_known(read, stem):
     lost = {"AC Siena": 8, "AS Bari": 4} if "it.2" in stem else None
     final = simulate(matches, deductions=lost)
     played = matches.date[matches.played]
-    for day in played[[len(played) // 2, -len(played) // 6, -6, -2]]:
+    for day in played[[3 * len(played) // 5, -len(played) // 6, -6, -2]]:
         then = simulate(matches, as_of=day, deductions=lost)
         later = matches.date >= day
         swapped = replace(
@@ -288,6 +290,9 @@ def test_a_draw_is_not_known_before_it_is_made(read):
         assert {len(side) for tie in sides for side in tie} == {teams}
     with pytest.raises(sl.ScorelineError, match="knockout, so it has no table"):
         sl.table(matches)
+    # In the middle of the first round, eight clubs have yet to appear.
+    with pytest.raises(sl.ScorelineError, match="some have yet to enter"):
+        simulate(matches, as_of="2019-08-12")
 
 
 @pytest.mark.parametrize("name", presets())

@@ -220,14 +220,13 @@ def test_other_schedules_are_taken_as_listed_or_refused(shared):
     folder = shared / "data" / "openfootball"
     fit = sl.fit(folder / "2025_mls.json", method="shrunk")
     assert "the 346 remaining fixtures come from the file" in sl.simulate(fit, runs=10).notes
-    with pytest.raises(sl.ScorelineError, match="one name with aliases"):
-        sl.simulate(fit, sl.read_matches(folder / "2025-26_en.2.json", as_written=True))
     thrice = season_of(
-        ["A B 1 0", "A B 2 0", "B C 0 0"], date=["2020-01-01", "2020-01-08", "2020-01-15"]
+        ["A B 1 0", "B A 0 0", "A B 2 0", "B C 0 0"],
+        date=pd.date_range("2020-01-01", periods=4, freq="7D"),
     )
-    with pytest.raises(sl.ScorelineError, match="does not fit a double round robin"):
+    with pytest.raises(sl.ScorelineError, match="cannot be inferred"):
         sl.simulate(SMALL, thrice)
-    assert "9 remaining" in sl.simulate(SMALL, thrice, runs=10, meetings=4).notes[1]
+    assert "8 remaining" in sl.simulate(SMALL, thrice, runs=10, meetings=4).notes[1]
 
 
 @pytest.mark.parametrize("meetings", [1, 2, 3])

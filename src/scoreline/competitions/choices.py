@@ -62,6 +62,11 @@ class Choices:
         aims = [aim for option in ("rules", *Options._fields) for aim in self._aimed(option)]
         return [aim for aim in aims if aim is not None]
 
+    @property
+    def wanted(self) -> list[str]:
+        """The only divisions that matter, if `division` picks one."""
+        return [] if self.division is None else [str(one) for one in (self.division, *self.named)]
+
     def value(self, option: str, *aims: str | None) -> Any:
         """What an option holds for the first of these names that it has. None stands for all."""
         values = self._aimed(option)

@@ -18,9 +18,11 @@ from scoreline.competitions.schedule import among_few, round_robin_name
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
 from scoreline.data.calendar import (
+    BREAK_DAYS,
     HALF_SEASON_DAYS,
     SHORTEST_CYCLE_DAYS,
     SMALLEST_LEAGUE,
+    is_friendly_name,
     linked_groups,
 )
 from scoreline.data.standings import (
@@ -117,12 +119,18 @@ def proposals(season: Season, meetings: int | None, takes_as_whole: bool) -> Ite
         yield Proposal(0)
     if own.meetings < usual and not season.is_long_over:
         yield _round_robin_begun(season, table, usual)
+    most = int(met(table).max(initial=0))
+    if most == own.meetings == 1 and _may_be_a_tournament(season, table):
+        note = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
+        yield Proposal(1, notes=(caution(note),))
     if own.meetings:
         doubt = f"the pairs have played a {round_robin_name(own.meetings)}, and more may follow"
-        yield Proposal(own.meetings + bool(np.ptp(by_pair(met(table)))), doubt=doubt)
+        yield Proposal(own.meetings + (most > own.meetings), doubt=doubt)
     if not table.played.all() and np.ptp(table.appearances()) <= 2:
         note = "only the listed fixtures are played, as they fit no known format"
         yield Proposal(0, notes=(caution(note),))
+    if most == 1 and not is_friendly_name(season.name):
+        yield Proposal(1, doubt="nothing shows whether the pairs meet once or twice")
     yield Proposal(0, doubt="the matches fit no known format")
 
 
@@ -174,6 +182,9 @@ def _precedent(season: Season, own: Proposal) -> Iterator[Proposal]:
             break
     else:
         return
+    # A club that withdrew met the others less often than they met one another.
+    usual = int(np.median(by_pair(met(first_table(before)))))
+    shape = replace(shape, meetings=max(shape.meetings, usual))
     is_plain = shape.meetings == 2 and not shape.split
     size = season.size
     is_alike = before.size == size or (is_plain and _SMALL_LEAGUE < size <= _LARGEST_ROUND_ROBIN)
@@ -242,6 +253,11 @@ def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposa
         doubt=_lacks_its_start(season, table) if meetings == 2 else "",
         notes=(caution(note),) if note else (),
     )
+
+
+def _may_be_a_tournament(season: Season, table: Matches) -> bool:
+    """Whether a group is played in a few days, as one with return matches is not."""
+    return bool(season.whole or not season.is_league) and not _days(table) > BREAK_DAYS
 
 
 def _is_half_way(table: Matches) -> bool:

@@ -97,7 +97,7 @@ class _Candidate:
 
 def find_divisions(matches: Matches, choices: Choices) -> Found:
     """The season of each division, or of the named one."""
-    matches = known_on(matches, choices.day)
+    matches = known_on(matches, choices.day, choices.wanted)
     found = Found()
     rules = choices.value("rules", None)
     shared = None if rules is None else read_format(rules)
@@ -121,7 +121,7 @@ def _chosen(
     matches: Matches, shared: Format | None, choices: Choices, notes: list[str]
 ) -> list[_Candidate]:
     """The tables and cups that the user names, or else those that are under way."""
-    seasons = seasons_on(matches, choices.day) if len(matches) else []
+    seasons = seasons_on(matches, choices.day, choices.wanted) if len(matches) else []
     own = [
         s
         for s in seasons
@@ -305,7 +305,7 @@ def _cup(season: Season, format: Format, competition: str) -> Division:
 
 def _league(season: Season, format: Format) -> Division:
     """A season under a format that says how often its teams meet."""
-    notes = season.notes
+    notes = (*season.notes, *_left_out(season, season.proper))
     if too_early(format, season.start):
         notes += (caution(f"{format.name} had another format in the season from {season.start}"),)
     format = format.in_season(season.start)
@@ -333,9 +333,7 @@ def _detected(season: Season, rules: Format | None, options: Options, tables: bo
     format = format.changed(stages=proposal.stages(options.carry) or None)
     if not rules:
         format = format.changed(name=season.name, zones=_default_zones(proposal, season))
-    notes = list(season.notes)
-    if left := len(season.matches) - len(matches):
-        notes.append(f"qualifying, play-off or knockout matches left out of the table: {left}")
+    notes = [*season.notes, *_left_out(season, matches)]
     if tables and not proposal.meetings and np.ptp(table.appearances()) > 2:
         notes.append(caution("the matches fit no known format, so all of them count in one table"))
     if proposal.keeps_points and not options.carry:
@@ -343,6 +341,12 @@ def _detected(season: Season, rules: Format | None, options: Options, tables: bo
     return Division(
         season.name, matches, format, season.start, tuple(notes), proposal.notes, proposal.doubt
     )
+
+
+def _left_out(season: Season, counted: Matches) -> list[str]:
+    """A note of how many of a season's matches are not among those counted, if any are not."""
+    left = len(season.matches) - len(counted)
+    return [f"qualifying, play-off or knockout matches left out of the table: {left}"] * bool(left)
 
 
 def _check_tables_show(season: Season) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from scoreline.arrays import Ints
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, among_few, rows_labelled
 from scoreline.data import Matches
-from scoreline.data.calendar import linked_groups
+from scoreline.data.calendar import SMALLEST_LEAGUE, linked_groups
 from scoreline.data.columns import label_codes, rows_of_each
 from scoreline.data.standings import by_pair, earlier_matches, earlier_meetings, met
 
@@ -45,7 +45,9 @@ def find_tables(matches: Matches, is_league: bool, season: Ints | None = None) -
     regular = rows[~is_play_off[rows]]
     round_robins = list(_round_robins(pairings, regular, season))
     # In a league, a few teams that happen to meet one another in a row are no table.
-    if not is_league or 2 * sum(map(len, round_robins)) >= len(regular):
+    grouped = np.concatenate([rows[:0], *round_robins])
+    is_large = len(np.unique(matches.sides[grouped])) >= SMALLEST_LEAGUE
+    if not is_league or (is_large and 2 * len(grouped) >= len(regular)):
         tables += round_robins
     # Some leagues call the groups of their split play-offs.
     tables += _round_robins(pairings, rows[is_play_off[rows]], season)

@@ -13,7 +13,6 @@ from scoreline.data import Matches, concatenate
 from scoreline.data.calendar import WEEK_DAYS
 from scoreline.data.columns import label_codes
 from scoreline.data.matches import NO_DAY
-from scoreline.data.standings import hosted, met
 
 WEEK = np.timedelta64(WEEK_DAYS, "D")
 
@@ -96,28 +95,14 @@ def rows_labelled(
 
 def among_few(matches: Matches) -> bool:
     """Whether so few of the teams are in these matches that they may be play-offs."""
-    return bool(np.mean(matches.appearances() > 0) <= _SHARE_IN_PLAY_OFFS)
+    playing = np.count_nonzero(matches.appearances())
+    return bool(playing <= max(2, _SHARE_IN_PLAY_OFFS * len(matches.teams)))
 
 
 def round_robin_name(meetings: int) -> str:
     """Such as "double round robin"."""
     size = {1: "single", 2: "double"}.get(meetings, f"{meetings}-fold")
     return f"{size} round robin"
-
-
-def misfit(matches: Matches, meetings: int) -> str:
-    """Why the matches are not part of a round robin; empty if they are."""
-    counts = hosted(matches)
-    both = met(matches)
-    excess = (both > meetings) | (counts > (meetings + 1) // 2)
-    if not excess.any() or set(both.ravel()) == {0, meetings}:
-        return ""
-    home, away = np.unravel_index(np.argmax(counts * excess), counts.shape)
-    return (
-        f"{matches.teams[home]} and {matches.teams[away]} meet {both[home, away]} times, "
-        f"{counts[home, away]} of them at {matches.teams[home]}, "
-        f"which does not fit a {round_robin_name(meetings)}"
-    )
 
 
 def missing_meetings(missing: Ints, counts: Ints, before: Ints) -> tuple[Ints, Ints]:

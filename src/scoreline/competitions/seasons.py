@@ -86,11 +86,11 @@ class Season:
         return max(len(self.proper.teams), self.earlier[0].size if is_opening else 0)
 
 
-def known_on(matches: Matches, day: np.datetime64) -> Matches:
+def known_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> Matches:
     """The matches without those whose pairings were unknown on a morning. NaT keeps them all.
 
     A table's schedule is known once its teams have finished their earlier tables. A knockout's
-    is known only when it has been played.
+    is known only when it has been played. Only `wanted` divisions are looked at, if any are.
     """
     if np.isnat(day):
         return matches
@@ -98,7 +98,7 @@ def known_on(matches: Matches, day: np.datetime64) -> Matches:
         raise ScorelineError("as_of needs matches with dates")
     is_later = ~(matches.date < day)
     is_known = ~is_later
-    for name, rows in _competitions(matches).items():
+    for name, rows in _competitions(matches, wanted).items():
         if is_later[rows].any() and not is_friendly_name(name):
             history = matches.take(rows)
             is_busy = np.zeros(len(matches.teams), bool)
@@ -110,14 +110,14 @@ def known_on(matches: Matches, day: np.datetime64) -> Matches:
     return matches.take(is_known).compact()
 
 
-def seasons_on(matches: Matches, day: np.datetime64) -> list[Season]:
+def seasons_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> list[Season]:
     """Each competition's last season or, given a day, the one that is under way or next on it.
 
     The matches are those `known_on` that day. Their results from then on are hidden here.
     """
     today = matches.take(matches.played).last_day if np.isnat(day) else day
     found = []
-    for name, rows in _competitions(matches).items():
+    for name, rows in _competitions(matches, wanted).items():
         # A lone competition is passed on as it is, so that its calendar is not worked out again.
         history = matches.take(rows) if len(rows) < len(matches) else matches
         calendar = Calendar.of(history)
@@ -183,10 +183,13 @@ def tables_of(season: Season) -> Iterator[Season]:
     yield from sorted(parts, key=lambda part: part.name)
 
 
-def _competitions(matches: Matches) -> dict[str, Ints]:
-    """The rows of each competition."""
+def _competitions(matches: Matches, wanted: Sequence[str]) -> dict[str, Ints]:
+    """The rows of each competition, or of just those with which all `wanted` names begin."""
     codes, names = competition_codes(matches)
-    return {name or "league": rows for name, rows in zip(names, rows_of_each(codes), strict=True)}
+    rows = {name or "league": own for name, own in zip(names, rows_of_each(codes), strict=True)}
+    chosen = tuple(name for name in rows if any(one.startswith(name) for one in wanted))
+    are_found = wanted and all(one.startswith(chosen) for one in wanted)
+    return {name: rows[name] for name in chosen} if are_found else rows
 
 
 def _season_under_way(history: Matches, numbers: Ints, day: np.datetime64) -> int:

@@ -66,14 +66,6 @@ def table_matches(number: int, plan: TablePlan, course: Course) -> tuple[Bools, 
     return may, whole
 
 
-def cannot_infer(obstacle: str) -> str:
-    """The refusal of a table whose remaining fixtures are unknown."""
-    return (
-        f"the remaining fixtures cannot be inferred because {obstacle}; list them, name the "
-        "`rules`, or say how often each pair plays with `meetings` (0: no more than are listed)"
-    )
-
-
 def _members(plan: TablePlan, course: Course) -> Bools:
     return np.array([course.possible(group.seats).any(axis=0) for group in plan.groups])
 
