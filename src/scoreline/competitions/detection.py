@@ -12,16 +12,16 @@ import numpy as np
 
 from scoreline.arrays import DAY, Ints
 from scoreline.competitions.cups import play_off_stages
-from scoreline.competitions.phases import MOST, is_on_neutral_ground, whole_meetings
+from scoreline.competitions.phases import MOST, is_tournament, whole_meetings
 from scoreline.competitions.plans import UNKNOWN
 from scoreline.competitions.schedule import among_few, round_robin_name
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
 from scoreline.data.calendar import (
-    BREAK_DAYS,
     HALF_SEASON_DAYS,
     SHORTEST_CYCLE_DAYS,
     SMALLEST_LEAGUE,
+    WEEK_DAYS,
     is_friendly_name,
     linked_groups,
 )
@@ -156,7 +156,7 @@ def _shape(season: Season) -> Proposal:
         is_open = may_return and later.played.all() and not _is_over(season, later)
         doubt = "the groups of the split have met once, and may meet again" if is_open else ""
         return replace(shape, split=split, has_title=True, doubt=doubt)
-    if len(table) < len(matches):
+    if len(later) and len(table) < len(matches):
         # Of several play-offs, that of the best-placed team.
         linked = linked_groups(later.home, later.away, len(place))
         best = linked[later.home] == linked[later.home[place[later.sides].min(axis=1).argmin()]]
@@ -201,16 +201,23 @@ def _usual_meetings(season: Season, table: Matches) -> int:
     """How often the pairs of such a table usually meet, or 0 if there is no telling."""
     if len(table.teams) > _LARGEST_ROUND_ROBIN or not season.tables:
         return 0
-    if season.is_half or is_on_neutral_ground((season.whole or season).matches):
+    if season.is_half:
         return 1
     # The most that a pair met in each table of the last season that had any.
     last = next((one for one in season.earlier if one.tables), None)
-    before = (
-        {int(met(last.matches.take(rows)).max()) for rows in last.opening_tables} if last else set()
-    )
+    before = [met(last.matches.take(rows)).max() for rows in last.opening_tables] if last else [0]
     if season.is_league and season.whole is None:
-        return 2 if max(before, default=0) <= 2 else 0
-    return 2 if before == {2} or met(table).max() == 2 else 0
+        return 2 if max(before) <= 2 else 0
+    had_returns = np.median(before) == 2
+    if is_tournament(table) and (
+        not had_returns or _is_mostly_neutral((season.whole or season).matches)
+    ):
+        return 1
+    return 2 if had_returns or met(table).max() == 2 else 0
+
+
+def _is_mostly_neutral(matches: Matches) -> bool:
+    return bool(2 * matches.neutral.sum() >= len(matches))
 
 
 def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool:
@@ -231,7 +238,9 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
         return is_listed or not (may_go_on and season.whole is None) or _days(table) > least
     if usual == 2:
         # The results that `as_of` hides may as well be those of a season still under way.
-        return bool(is_round_robin) and (season.fixtures > teams or _days(table) > HALF_SEASON_DAYS)
+        is_believed = season.fixtures > teams or (is_listed and _is_mostly_neutral(table))
+        is_long = season.whole is None and _days(table) > HALF_SEASON_DAYS
+        return bool(is_round_robin) and (is_believed or is_long)
     if usual == 1 or is_round_robin:
         return bool(meetings) and (usual == 1 or is_listed or teams > _LARGEST_ROUND_ROBIN)
     return _has_whole_conferences(table)
@@ -257,7 +266,7 @@ def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposa
 
 def _may_be_a_tournament(season: Season, table: Matches) -> bool:
     """Whether a group is played in a few days, as one with return matches is not."""
-    return bool(season.whole or not season.is_league) and not _days(table) > BREAK_DAYS
+    return bool(season.whole or not season.is_league) and not _days(table) > WEEK_DAYS
 
 
 def _is_half_way(table: Matches) -> bool:

@@ -312,14 +312,14 @@ def _league(season: Season, format: Format) -> Division:
     if has_conferences(format):
         format = with_conferences(format, season.proper.teams)
     if not format.stages:
-        _check_tables_show(season)
+        _check_tables_show(season, is_unasked=False)
     return Division(season.name, season.proper, format, season.start, notes)
 
 
 def _detected(season: Season, rules: Format | None, options: Options, tables: bool) -> Division:
     """A table under the first proposal that explains its matches, with the points of `rules`."""
     if options.meetings != 0:
-        _check_tables_show(season)
+        _check_tables_show(season, options.meetings is None)
     table = first_table(season)
     base = (rules or read_format("goal-difference")).in_season(season.start)
     for proposal in proposals(season, options.meetings, takes_as_whole=tables):
@@ -349,10 +349,11 @@ def _left_out(season: Season, counted: Matches) -> list[str]:
     return [f"qualifying, play-off or knockout matches left out of the table: {left}"] * bool(left)
 
 
-def _check_tables_show(season: Season) -> None:
+def _check_tables_show(season: Season, is_unasked: bool) -> None:
     """Refuse to put a cup's teams in one table just because its groups cannot be seen yet."""
-    is_cup_size = len(season.matches.teams) >= SMALLEST_LEAGUE
-    if is_cup_size and not season.tables and not is_friendly_name(season.name):
+    is_large = len(season.matches.teams) >= SMALLEST_LEAGUE
+    may_have_groups = is_large or (is_unasked and season.matches.date is not None)
+    if may_have_groups and not season.tables and not is_friendly_name(season.name):
         raise ScorelineError(
             "the matches so far do not show who is in which group; list the groups' fixtures, "
             "add a `group` column, or name the groups in `rules`"

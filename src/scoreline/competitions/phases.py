@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from scoreline.arrays import Ints
+from scoreline.arrays import DAY, Ints
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, among_few, rows_labelled
 from scoreline.data import Matches
-from scoreline.data.calendar import SMALLEST_LEAGUE, linked_groups
+from scoreline.data.calendar import BREAK_DAYS, SMALLEST_LEAGUE, linked_groups
 from scoreline.data.columns import label_codes, rows_of_each
 from scoreline.data.standings import by_pair, earlier_matches, earlier_meetings, met
 
@@ -23,6 +23,8 @@ MOST = 0.75
 _MISSING = 0.05
 # Fewer rounds than this can leave one table in pieces that no match links.
 _LINKING_ROUNDS = 3
+# A host of three teams, which also plays the final, leaves one match in four on neutral ground.
+_NEUTRAL_SHARE = 0.25
 _GROUP = re.compile(r"\bgroup \w+$", re.IGNORECASE)
 
 
@@ -63,9 +65,10 @@ def whole_meetings(table: Matches) -> int:
     return int(np.quantile(by_pair(met(table.compact())), _MISSING, method="lower"))
 
 
-def is_on_neutral_ground(matches: Matches) -> bool:
-    """Whether so many matches are on neutral ground that they are a tournament's."""
-    return bool(2 * matches.neutral.sum() >= len(matches))
+def is_tournament(table: Matches) -> bool:
+    """Whether a table is played in one place and within a few weeks, so that its teams meet once."""
+    is_long = table.last_day - table.first_day > BREAK_DAYS * DAY
+    return bool(table.neutral.sum() >= _NEUTRAL_SHARE * len(table) and not is_long)
 
 
 def group_name(table: Matches) -> str:
@@ -94,17 +97,21 @@ def _labelled_groups(matches: Matches, rows: Ints) -> list[Ints]:
 def _round_robins(matches: Matches, rows: Ints, season: Ints) -> Iterator[Ints]:
     """Take the earliest match, and the widest round robin that it opens, until none is left."""
     sides = matches.sides
+    passed = rows[:0]
     while len(rows):
         for teams, end in reversed(list(_circles(sides[rows]))):
             own = rows[:end][np.isin(sides[rows[:end], 0], teams)]
             own = _first_edition(matches, own, season[own])
-            if _is_round_robin(matches.take(own).compact()):
-                table = own[: _table_length(matches.take(own).compact())]
+            if not _is_round_robin(matches.take(own).compact()):
+                continue
+            table = own[: _table_length(matches.take(own).compact())]
+            beside = _without(np.append(passed, rows[rows < table[-1]]), [table])
+            if _stands_alone(sides[table], sides[beside[season[beside] >= season[table[0]]]]):
                 yield table
                 rows = _without(rows, [table])
                 break
         else:
-            rows = rows[1:]
+            passed, rows = np.append(passed, rows[0]), rows[1:]
 
 
 def _circles(sides: Ints) -> Iterator[tuple[list[int], int]]:
@@ -133,7 +140,7 @@ def _first_edition(matches: Matches, rows: Ints, season: Ints) -> Ints:
     years to play at home and away, but a tournament's group meets once."""
     is_later = season > season[0]
     first, whole = matches.take(rows[~is_later]).compact(), matches.take(rows).compact()
-    meetings = 1 if is_on_neutral_ground(first) else 2
+    meetings = 1 if is_tournament(first) else 2
     # Last season's final is not the start of a group that its two teams are in now.
     had_begun = 2 * len(first.teams) > len(whole.teams) and len(first) > 1
     is_again = is_later & (earlier_meetings(whole) >= meetings * had_begun)
@@ -145,6 +152,14 @@ def _is_round_robin(matches: Matches) -> bool:
     have_met = met(matches) > 0
     others = len(have_met) - 1
     return bool(by_pair(have_met).mean() >= MOST and 2 * have_met.sum(axis=1).min() > others > 1)
+
+
+def _stands_alone(table: Ints, others: Ints) -> bool:
+    """Whether a table is no part of a larger one, given the two sides of its own and of `others`
+    among the matches so far. An outsider may have met one of its teams, in a qualifying tie."""
+    pairs = np.unique(np.vstack([others, others[:, ::-1]]), axis=0)
+    guests = pairs[np.isin(pairs[:, 1], table), 0]
+    return len(set(guests)) == len(guests) and not np.isin(guests, table).any()
 
 
 def _table_length(matches: Matches) -> int:
@@ -164,7 +179,7 @@ def _table_length(matches: Matches) -> int:
     is_no_next_round = (
         later.appearances().max() >= _LINKING_ROUNDS
         or met(later).max() > 1
-        or (meetings and is_on_neutral_ground(matches))
+        or (meetings and is_tournament(matches.take(slice(length))))
         or (meetings > 1 and among_few(later))
     )
     return length if are_apart and is_no_next_round else len(matches)

@@ -14,6 +14,7 @@ from scoreline.competitions.schedule import PLAY_OFF, between, rows_labelled
 from scoreline.data import Calendar, Matches
 from scoreline.data.calendar import (
     BREAK_DAYS,
+    LONGEST_PAUSE_DAYS,
     SMALLEST_LEAGUE,
     YEAR_DAYS,
     competition_codes,
@@ -102,7 +103,8 @@ def known_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> Mat
         if is_later[rows].any() and not is_friendly_name(name):
             history = matches.take(rows)
             is_busy = np.zeros(len(matches.teams), bool)
-            for table in _tables_around(history, int(is_later[rows].argmax())):
+            first = int(is_later[rows].argmax())
+            for table in _tables_around(history, first, _is_league(matches, rows)):
                 ahead = rows[table][is_later[rows[table]]]
                 teams = history.sides[table]
                 is_known[ahead] = not is_busy[teams].any()
@@ -120,14 +122,13 @@ def seasons_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> l
     for name, rows in _competitions(matches, wanted).items():
         # A lone competition is passed on as it is, so that its calendar is not worked out again.
         history = matches.take(rows) if len(rows) < len(matches) else matches
-        calendar = Calendar.of(history)
-        numbers = calendar.season_number
-        is_league = bool(calendar.is_league.all())
+        numbers = Calendar.of(history).season_number
+        is_league = _is_league(matches, rows)
         number = _season_under_way(history, numbers, day)
         is_own = numbers == number
         if not is_league and not is_friendly_name(name):
             # The calendar may cut a qualifying campaign in the middle of its groups.
-            for table in _tables_around(history, int(is_own.argmax())):
+            for table in _tables_around(history, int(is_own.argmax()), is_league):
                 is_own[table] = is_own[table].any()
         own = history.take(is_own).compact()
         earlier = [
@@ -192,6 +193,12 @@ def _competitions(matches: Matches, wanted: Sequence[str]) -> dict[str, Ints]:
     return {name: rows[name] for name in chosen} if are_found else rows
 
 
+def _is_league(matches: Matches, rows: Ints) -> bool:
+    """Whether the calendar takes the competition of these rows for a league."""
+    calendar = Calendar.of(matches)
+    return bool(calendar.is_league[calendar.competition[rows[0]]])
+
+
 def _season_under_way(history: Matches, numbers: Ints, day: np.datetime64) -> int:
     """The number of the last season to have begun before a day, or of the next once that is over.
 
@@ -207,22 +214,35 @@ def _season_under_way(history: Matches, numbers: Ints, day: np.datetime64) -> in
     return number + bool(is_over)
 
 
-def _tables_around(history: Matches, row: int) -> list[Ints]:
+def _tables_around(history: Matches, row: int, is_league: bool) -> list[Ints]:
     """The rows of a competition's tables in the season of this row, and in those next to it."""
-    calendar = Calendar.of(history)
-    season = calendar.season_number
+    season = Calendar.of(history).season_number
     days = history.date_or_nat
-    editions = [np.flatnonzero(~(abs(days - days[row]) > _LONGEST_GROUP))]
-    if is_league := bool(calendar.is_league.all()):
+    if is_league:
         near = np.flatnonzero(np.isin(season - season[row], (0, 1)))
         half = _labelled_half(history.take(near), _HALVES)
         numbers = pd.factorize(season[near] * len(_HALVES) + half)[0]
-        editions = [near[own] for own in rows_of_each(numbers)]
+    else:
+        near = np.flatnonzero(~(abs(days - days[row]) > _LONGEST_GROUP))
+        numbers = _editions(history.take(near))
     return [
-        rows[table]
-        for rows in editions
-        for table in find_tables(history.take(rows), is_league, season[rows])
+        near[own[table]]
+        for own in rows_of_each(numbers)
+        for table in find_tables(history.take(near[own]), is_league, season[near[own]])
     ]
+
+
+def _editions(cup: Matches) -> Ints:
+    """Numbers for a cup's rows, which go up at each long pause that follows a tournament.
+
+    A qualifying group may pause as long, but its teams play only once or twice in a month.
+    """
+    days = cup.date_or_nat
+    is_first = np.zeros(len(cup), bool)
+    for last in np.flatnonzero(np.diff(days) > LONGEST_PAUSE_DAYS * DAY):
+        closing = cup.take((days <= days[last]) & (days >= days[last] - BREAK_DAYS * DAY))
+        is_first[last + 1] = closing.appearances().max() > 2
+    return is_first.cumsum()
 
 
 def _disjoint(matches: Matches, tables: list[Ints]) -> list[Ints]:
