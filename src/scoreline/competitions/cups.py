@@ -74,7 +74,9 @@ def is_cup(season: Season) -> bool:
         return True
     if not is_cup_name(season.name) or "group" in matches.columns:
         return False
-    if rounds > 1 or rows_labelled(matches, KNOCKOUT_ROUND).any():
+    following = [tie.next for tie in ties if tie.next]
+    have_winners_met = len(set(following)) < len(following)
+    if have_winners_met or rows_labelled(matches, KNOCKOUT_ROUND).any():
         return True
     if season.earlier:
         return is_cup(season.earlier[0])

@@ -239,6 +239,7 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
     if usual == 2:
         # The results that `as_of` hides may as well be those of a season still under way.
         is_believed = season.fixtures > teams or (is_listed and _is_mostly_neutral(table))
+        is_believed |= season.whole is not None and 2 * (~table.played).sum() > teams
         is_long = season.whole is None and _days(table) > HALF_SEASON_DAYS
         return bool(is_round_robin) and (is_believed or is_long)
     if usual == 1 or is_round_robin:

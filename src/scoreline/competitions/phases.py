@@ -104,9 +104,11 @@ def _round_robins(matches: Matches, rows: Ints, season: Ints) -> Iterator[Ints]:
             own = _first_edition(matches, own, season[own])
             if not _is_round_robin(matches.take(own).compact()):
                 continue
-            table = own[: _table_length(matches.take(own).compact())]
-            beside = _without(np.append(passed, rows[rows < table[-1]]), [table])
-            if _stands_alone(sides[table], sides[beside[season[beside] >= season[table[0]]]]):
+            has_everyone = np.isin(sides[season == season[own[0]]], teams).all()
+            table = own[: _table_length(matches.take(own).compact(), has_everyone)]
+            others = _without(np.append(passed, rows), [table])
+            others = others[np.isin(season[others], season[table])]
+            if _stands_alone(matches, table, others):
                 yield table
                 rows = _without(rows, [table])
                 break
@@ -154,16 +156,35 @@ def _is_round_robin(matches: Matches) -> bool:
     return bool(by_pair(have_met).mean() >= MOST and 2 * have_met.sum(axis=1).min() > others > 1)
 
 
-def _stands_alone(table: Ints, others: Ints) -> bool:
-    """Whether a table is no part of a larger one, given the two sides of its own and of `others`
-    among the matches so far. An outsider may have met one of its teams, in a qualifying tie."""
-    pairs = np.unique(np.vstack([others, others[:, ::-1]]), axis=0)
-    guests = pairs[np.isin(pairs[:, 1], table), 0]
-    return len(set(guests)) == len(guests) and not np.isin(guests, table).any()
+def _stands_alone(matches: Matches, rows: Ints, others: Ints) -> bool:
+    """Whether the `others` among a season's rows let a table be no part of a larger one.
+
+    An outsider that meets one of its teams before it is over must have gone out in that tie.
+    """
+    table = matches.take(rows).compact()
+    is_member = np.isin(matches.teams, table.teams)
+    meetings = whole_meetings(table)
+    is_theirs = is_member[matches.sides[others]].any(axis=1)
+    for row in others[is_theirs & (others < rows[-1])]:
+        pair = matches.sides[row]
+        later = matches.sides[others[others >= row]]
+        guest = pair[~is_member[pair]]
+        if not len(guest) or not np.isin(later[np.isin(later, guest).any(axis=1)], pair).all():
+            return False
+    have_met = met(matches.take(others[others > rows[-1]])) > 0
+    if not meetings:
+        # A newcomer that meets two of its teams while it is unfinished is one more of them.
+        return bool(have_met[is_member][:, ~is_member].sum(axis=0).max(initial=0) < 2)
+    # Only a tournament, which plays for every place, lets all of a group go on after one meeting.
+    all_go_on = have_met[is_member][:, ~is_member].any(axis=1).all()
+    return not (all_go_on and meetings == 1 and not is_tournament(table))
 
 
-def _table_length(matches: Matches) -> int:
-    """How many of the matches are a table's, before any split or play-offs among its teams."""
+def _table_length(matches: Matches, has_everyone: bool = True) -> int:
+    """How many of the matches are a table's, before any split or play-offs among its teams.
+
+    Only a tournament's table that `has_everyone` in it can be followed by a final of its own.
+    """
     meetings = whole_meetings(matches)
     due = np.flatnonzero(earlier_meetings(matches) < meetings)
     if not meetings or len(due) < (1 - _MISSING) * due[-1]:
@@ -179,7 +200,7 @@ def _table_length(matches: Matches) -> int:
     is_no_next_round = (
         later.appearances().max() >= _LINKING_ROUNDS
         or met(later).max() > 1
-        or (meetings and is_tournament(matches.take(slice(length))))
+        or (meetings and has_everyone and is_tournament(matches.take(slice(length))))
         or (meetings > 1 and among_few(later))
     )
     return length if are_apart and is_no_next_round else len(matches)
@@ -202,8 +223,11 @@ def _other_tables(matches: Matches, rows: Ints, tables: list[Ints], is_league: b
     # A cup's groups show after two rounds, as pieces of one size.
     if is_first_phase and not is_league and len(set(map(len, opponents))) == 1 < len(parts):
         return parts
+    # A group that lags behind the others shows as a piece of their size.
+    sizes = {len(np.unique(matches.sides[table])) for table in tables if not is_league}
     return [
         part[: _table_length(matches.take(part).compact())]
         for part, counts in zip(parts, opponents, strict=True)
         if counts.mean() >= _LINKING_ROUNDS
+        or (len(counts) in sizes and last_row[matches.sides[part]].max() < 0)
     ]

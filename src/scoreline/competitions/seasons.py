@@ -19,14 +19,16 @@ from scoreline.data.calendar import (
     YEAR_DAYS,
     competition_codes,
     is_friendly_name,
+    linked_groups,
 )
 from scoreline.data.columns import rows_of_each
-from scoreline.errors import ScorelineError
+from scoreline.errors import ScorelineError, listed
+from scoreline.notes import caution
 
 # A table that has been idle for this long, or will be, is not under way.
 _IDLE = 150 * DAY
-# No group of a qualifying campaign lasts longer.
-_LONGEST_GROUP = 3 * YEAR_DAYS * DAY
+# So far back, the groups of a qualifying campaign and of the one before it are seen whole.
+_TWO_CAMPAIGNS = 6 * YEAR_DAYS * DAY
 _PRECEDENTS = 3
 _HALVES = ("Apertura", "Clausura", "Finalización", "Opening", "Closing")
 _LABELS = ("stage", "round", "season")
@@ -172,8 +174,14 @@ def tables_of(season: Season) -> Iterator[Season]:
     is_leagues = season.is_league and all(
         len(np.unique(matches.sides[rows])) >= SMALLEST_LEAGUE for rows in season.opening_tables
     )
+    tables = season.opening_tables if is_leagues else _disjoint(matches, season.tables[::-1])
+    since = matches.take(slice(min(map(min, tables)), None)).appearances() > 0
+    since[matches.sides[np.concatenate(season.tables)]] = False
+    if since.any() and not is_leagues:
+        note = f"the matches show no group for {listed(np.array(matches.teams)[since].tolist())}"
+        season = replace(season, notes=(*season.notes, caution(note)))
     parts = []
-    for rows in season.opening_tables if is_leagues else _disjoint(matches, season.tables[::-1]):
+    for rows in tables:
         table = matches.take(rows).compact()
         name = f"{season.name} {group_name(table) or f'group of {table.teams[0]}'}"
         if is_leagues:
@@ -223,7 +231,7 @@ def _tables_around(history: Matches, row: int, is_league: bool) -> list[Ints]:
         half = _labelled_half(history.take(near), _HALVES)
         numbers = pd.factorize(season[near] * len(_HALVES) + half)[0]
     else:
-        near = np.flatnonzero(~(abs(days - days[row]) > _LONGEST_GROUP))
+        near = np.flatnonzero(~(abs(days - days[row]) > _TWO_CAMPAIGNS))
         numbers = _editions(history.take(near))
     return [
         near[own[table]]
@@ -235,13 +243,18 @@ def _tables_around(history: Matches, row: int, is_league: bool) -> list[Ints]:
 def _editions(cup: Matches) -> Ints:
     """Numbers for a cup's rows, which go up at each long pause that follows a tournament.
 
-    A qualifying group may pause as long, but its teams play only once or twice in a month.
+    A qualifying group may pause as long, but its teams play only once or twice in a month, or else
+    the same groups play on afterwards.
     """
     days = cup.date_or_nat
     is_first = np.zeros(len(cup), bool)
     for last in np.flatnonzero(np.diff(days) > LONGEST_PAUSE_DAYS * DAY):
         closing = cup.take((days <= days[last]) & (days >= days[last] - BREAK_DAYS * DAY))
-        is_first[last + 1] = closing.appearances().max() > 2
+        group = linked_groups(closing.home, closing.away, len(cup.teams))
+        following = group[cup.sides[last + 1 :][: len(closing) // 4]]
+        has_groups = len(set(group[closing.home])) > 1
+        plays_on = has_groups and not np.diff(following).any()
+        is_first[last + 1] = closing.appearances().max() > 2 and not plays_on
     return is_first.cumsum()
 
 
