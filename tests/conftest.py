@@ -6,9 +6,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 import json
+import zipfile
 
 import pytest
 from hypothesis import settings
+
+import scoreline as sl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,3 +33,14 @@ def shared():
 def reference(shared):
     """Values from the two papers, recomputed independently of this project."""
     return json.loads((shared / "papers" / "reference.json").read_text())
+
+
+@pytest.fixture
+def upstream(shared, tmp_path):
+    """Read one file of an openfootball repository."""
+
+    def read(repository, name):
+        with zipfile.ZipFile(shared / "data" / "upstream" / f"{repository}.zip") as archive:
+            return sl.read_matches(archive.extract(f"{repository}-master/{name}", tmp_path))
+
+    return read

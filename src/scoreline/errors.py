@@ -11,8 +11,8 @@ class ScorelineError(ValueError):
     """An error that a user can cause. Its message is one line that names the cause.
 
     `remedy` holds the keyword arguments that would settle it, if any. They are written after the
-    `cause`, whose last words lead up to them, as in "if it is right, pass". A format to correct,
-    under `rules`, is written below it as TOML.
+    `cause`, whose last words lead up to them, as in "if it is right, pass". A `draft` is written
+    below it.
     """
 
     def __init__(self, cause: str = "", remedy: Mapping[str, Any] | None = None) -> None:
@@ -20,11 +20,20 @@ class ScorelineError(ValueError):
         self.cause = cause
         self.remedy = dict(remedy or {})
 
-    def __str__(self) -> str:
-        if "rules" in self.remedy:
-            return f"{self.cause}\n\n{self.remedy['rules']}"
+    @property
+    def draft(self) -> str:
+        """The TOML of a format to correct, if that is the remedy."""
+        rules = self.remedy.get("rules", "")
+        return "" if isinstance(rules, str) else str(rules)
+
+    @property
+    def line(self) -> str:
+        """The message without any draft, as a note can quote it."""
         keywords = ", ".join(f"{name}={value!r}" for name, value in self.remedy.items())
-        return f"{self.cause} {keywords}" if keywords else self.cause
+        return f"{self.cause} {keywords}" if keywords and not self.draft else self.cause
+
+    def __str__(self) -> str:
+        return f"{self.line}\n\n{self.draft}".rstrip()
 
 
 class ConvergenceError(ScorelineError):

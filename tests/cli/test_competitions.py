@@ -1,6 +1,8 @@
 import tomllib
 from pathlib import Path
 
+import pandas as pd
+
 CUP = '[[rounds]]\nname = "final"\nties = [["Zennock", "Thornwick"]]\n'
 
 
@@ -38,3 +40,28 @@ def test_a_certainty_is_printed_only_on_a_proof(run):
     assert run(*few, "--show", "needs").refused("both --team and --zone")
     race = run(*few, "--show", "history", "--format", "csv").csv
     assert race["date"].nunique() == 24
+
+
+def test_zones_replace_those_of_the_format(run):
+    zones = ["--zones", "promotion=1-2", "--zones", "relegation=-3--1"]
+    table = run("simulate", "results.csv", "--runs", 200, "--format", "csv", *zones).csv
+    assert table[["promotion", "relegation"]].sum().round(6).tolist() == [2, 3]
+    assert "title" not in table
+    assert run("simulate", "results.csv", "--zones", "promotion").refused("title=1")
+
+
+def test_predict_prices_the_fixtures_that_a_simulation_infers(run):
+    season = pd.read_csv("results.csv")
+    season.dropna(subset="home_goals").to_csv("so-far.csv", index=False)
+    priced = run("predict", "so-far.csv", "--format", "csv").csv
+    to_come = season[season["home_goals"].isna()]
+    pairs = [sorted(zip(one["home"], one["away"], strict=True)) for one in (priced, to_come)]
+    assert pairs[0] == pairs[1]
+
+
+def test_a_decided_tie_is_certain(run):
+    Path("cup.toml").write_text(CUP)
+    cup = ["simulate", "results.csv", "--tournament", "cup.toml", "--runs", 200, "--show"]
+    assert "Thornwick" in run(*cup, "opponents", "--team", "Zennock").out
+    won = run(*cup, "bracket", "--what-if", "Zennock v Thornwick=2-0").out
+    assert won.count("100%") == 3 and ">99" not in won

@@ -1,7 +1,5 @@
 """Presets against the real competitions that they describe."""
 
-import zipfile
-
 import numpy as np
 import pytest
 from known_strengths import known_fit
@@ -26,15 +24,6 @@ EDITIONS = [
 @pytest.fixture(scope="module")
 def internationals(shared):
     return sl.read_matches(shared / "data" / "international")
-
-
-@pytest.fixture
-def upstream(shared, tmp_path):
-    def read(repository, name):
-        with zipfile.ZipFile(shared / "data" / "upstream" / f"{repository}.zip") as archive:
-            return sl.read_matches(archive.extract(f"{repository}-master/{name}", tmp_path))
-
-    return read
 
 
 def simulate(matches, rules, runs=200):

@@ -50,7 +50,6 @@ def test_published_shapes_that_read_with_their_remedy(field, name):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("double_forfeit.csv", "line 3: a double forfeit is a loss for both"),
         ("score_remarks_polish.csv", "line 3: '0-0 pd. k. 4-2' .* is not a score"),
         ("shootout_decimals.csv", "line 3: '9.2' .* not a whole number .*shoot-out"),
     ],

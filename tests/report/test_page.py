@@ -333,7 +333,7 @@ def test_reason_for_no_table_is_a_warning_unless_rules_were_named(page):
     fit = sl.fit(poisson_league(rounds=2).head(200))
     with pytest.warns(sl.ScorelineWarning, match="no projected table: .*cannot be inferred"):
         assert "inferred" not in page(fit, record=False).text
-    with pytest.raises(sl.ScorelineError, match="cannot be inferred"):
+    with pytest.raises(sl.ScorelineError, match="belongs to no stage of the format"):
         page(fit, rules="premier-league")
 
 

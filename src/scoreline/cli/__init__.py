@@ -34,10 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         run(given)
     except ScorelineError as error:
-        remedy = dict(error.remedy)
-        format_to_correct = str(remedy.pop("rules", ""))
-        say(" ".join(["error:", error.cause, *as_flags(remedy)]))
-        for line in format_to_correct.splitlines():
+        say(" ".join(["error:", error.cause, *as_flags({} if error.draft else error.remedy)]))
+        for line in error.draft.splitlines():
             say(line)
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:

@@ -51,7 +51,7 @@ def forecast(job: Job) -> Tables:
             season_options = job.pick(options.LEAGUE, options.RUNS, ["tournament"])
             if job.shows("table") or season_options:
                 raise
-            job.notes[notes_so_far:] = [f"there is no projected table: {error.cause}"]
+            job.notes[notes_so_far:] = [f"there is no projected table: {error.line}"]
             return None
 
     def table() -> Printout:

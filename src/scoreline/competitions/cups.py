@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from scoreline.competitions.phases import is_tournament
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, rows_labelled
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
@@ -16,6 +17,8 @@ from scoreline.errors import ScorelineError
 _THIRD_PLACE = re.compile(r"(third|3rd).place", re.IGNORECASE)
 _LEG = re.compile(r"(1st|2nd|first|second) leg|leg \d|matchday \d$|replay", re.IGNORECASE)
 _FIRST_LEG = re.compile(r"(1st|first) leg|leg 1", re.IGNORECASE)
+# A label that counts down to the final says how many teams are left. A blank one says nothing.
+_EARLY_ROUND = re.compile(r"^(?!.*(final|round of \d|last \d)).", re.IGNORECASE)
 _TABLE = re.compile(r"group|league|matchday", re.IGNORECASE)
 _NAMES = {1: "final", 2: "semi_final", 4: "quarter_final"}
 _ROUNDS_THAT_SHOW_A_CUP = 3
@@ -76,7 +79,9 @@ def is_cup(season: Season) -> bool:
         return False
     following = [tie.next for tie in ties if tie.next]
     have_winners_met = len(set(following)) < len(following)
-    if have_winners_met or rows_labelled(matches, KNOCKOUT_ROUND).any():
+    # In a tournament, winners that meet only newcomers are likelier to be in groups of three.
+    has_byes = rounds > 1 and not is_tournament(matches)
+    if have_winners_met or has_byes or rows_labelled(matches, KNOCKOUT_ROUND).any():
         return True
     if season.earlier:
         return is_cup(season.earlier[0])
@@ -85,6 +90,19 @@ def is_cup(season: Season) -> bool:
     level = (matches.home_goals == matches.away_goals).any()
     labelled = "round" in matches.columns and not rows_labelled(matches, _TABLE).any()
     return labelled and (settled or not level)
+
+
+def check_all_have_entered(season: Season) -> None:
+    """Refuse a cup in its early rounds, if no fixtures and no earlier season show its size."""
+    latest = season.matches.take(slice(-1, None))
+    is_early = rows_labelled(latest, _EARLY_ROUND, ["round"]).any() and not _has_ended(
+        season.matches
+    )
+    if is_early and not (season.fixtures or season.earlier):
+        raise ScorelineError(
+            f"more teams may yet enter the cup; if these {len(latest.teams)} are all, pass",
+            {"rules": "cup"},
+        )
 
 
 def cup_stages(season: Season, template: dict[str, Any]) -> list[dict[str, Any]]:

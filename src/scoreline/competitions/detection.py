@@ -14,11 +14,17 @@ from scoreline.arrays import DAY, Ints
 from scoreline.competitions.cups import play_off_stages
 from scoreline.competitions.phases import MOST, is_tournament, whole_meetings
 from scoreline.competitions.plans import UNKNOWN
-from scoreline.competitions.schedule import among_few, round_robin_name
+from scoreline.competitions.schedule import (
+    KNOCKOUT_ROUND,
+    among_few,
+    round_robin_name,
+    rows_labelled,
+)
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
 from scoreline.data.calendar import (
     HALF_SEASON_DAYS,
+    LONGEST_SEASON_DAYS,
     SHORTEST_CYCLE_DAYS,
     SMALLEST_LEAGUE,
     WEEK_DAYS,
@@ -108,7 +114,7 @@ def proposals(season: Season, meetings: int | None, takes_as_whole: bool) -> Ite
     own = _shape(season)
     if season.whole is None:
         yield from _precedent(season, own)
-    if own.split:
+    if own.split or own.doubt:
         yield replace(own, notes=(f"the matches show {own}",))
     usual = _usual_meetings(season, table)
     if _is_whole(season, table, own.meetings, usual) or (
@@ -161,6 +167,9 @@ def _shape(season: Season) -> Proposal:
         linked = linked_groups(later.home, later.away, len(place))
         best = linked[later.home] == linked[later.home[place[later.sides].min(axis=1).argmin()]]
         play_offs = play_off_stages(later.take(best), lambda team: str(place[team] + 1))
+        is_clear = play_offs or rows_labelled(later, KNOCKOUT_ROUND).all() or season.is_long_over
+        if not is_clear and season.is_league and len(place) <= _SMALL_LEAGUE:
+            return replace(shape, doubt="the latest matches may be play-offs, or a split's first")
         return replace(shape, play_offs=tuple(play_offs))
     # In a split's first rounds, no match crosses some line of the table.
     upper, lower = np.sort(place[later.sides]).T
@@ -193,7 +202,7 @@ def _precedent(season: Season, own: Proposal) -> Iterator[Proposal]:
     if is_alike and not has_changed:
         note = f"the format is that of the season from {before.start}: {shape}"
         notes = () if is_plain and not shape.play_offs else (note,)
-        doubt = _lacks_its_start(season, table) if is_plain else ""
+        doubt = _doubt_of_two_meetings(season, table) if is_plain else ""
         yield replace(shape, doubt=doubt, notes=notes)
 
 
@@ -207,7 +216,8 @@ def _usual_meetings(season: Season, table: Matches) -> int:
     last = next((one for one in season.earlier if one.tables), None)
     before = [met(last.matches.take(rows)).max() for rows in last.opening_tables] if last else [0]
     if season.is_league and season.whole is None:
-        return 2 if max(before) <= 2 else 0
+        was_single = last and max(before) == 1 and _days(last.matches) > HALF_SEASON_DAYS
+        return 0 if was_single or max(before) > 2 else 2
     had_returns = np.median(before) == 2
     if is_tournament(table) and (
         not had_returns or _is_mostly_neutral((season.whole or season).matches)
@@ -236,6 +246,8 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
         least = SHORTEST_CYCLE_DAYS if meetings % 2 else HALF_SEASON_DAYS
         may_go_on = meetings % 2 or (meetings == 2 and SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE)
         return is_listed or not (may_go_on and season.whole is None) or _days(table) > least
+    if meetings > 1 and _lists_many_rounds(season, table):
+        return True
     if usual == 2:
         # The results that `as_of` hides may as well be those of a season still under way.
         is_believed = season.fixtures > teams or (is_listed and _is_mostly_neutral(table))
@@ -260,7 +272,7 @@ def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposa
     return Proposal(
         meetings,
         has_title=meetings == 2 and teams >= _LARGE_LEAGUE,
-        doubt=_lacks_its_start(season, table) if meetings == 2 else "",
+        doubt=_doubt_of_two_meetings(season, table) if meetings == 2 else "",
         notes=(caution(note),) if note else (),
     )
 
@@ -294,13 +306,20 @@ def _has_whole_conferences(table: Matches) -> bool:
     return bool(half.max() == 1 and teams > _LARGEST_ROUND_ROBIN)
 
 
-def _lacks_its_start(season: Season, table: Matches) -> str:
-    """A doubt if the fixtures seem to run to the season's end, though whole rounds are missing."""
+def _lists_many_rounds(season: Season, table: Matches) -> bool:
+    """Whether a league's fixtures seem to run to the season's end."""
+    return season.whole is None and season.fixtures > _FEW_ROUNDS * (len(table.teams) // 2)
+
+
+def _doubt_of_two_meetings(season: Season, table: Matches) -> str:
+    """What speaks against a league's matches being the start of a double round robin."""
     teams = len(table.teams)
-    per_round = teams // 2
-    missing = teams * (teams - 1) - len(table)
-    if season.fixtures > _FEW_ROUNDS * per_round and missing > per_round and season.whole is None:
+    in_all = teams * (teams - 1)
+    if _lists_many_rounds(season, table) and in_all - len(table) > teams // 2:
         return "many rounds are listed, yet whole rounds are missing, perhaps the season's first"
+    shows_pace = season.is_league and len(table) > _FEW_ROUNDS * teams and met(table).max() == 1
+    if shows_pace and _days(table) * in_all / len(table) > LONGEST_SEASON_DAYS:
+        return "at this pace, two meetings of each pair would not fit in a season"
     return ""
 
 

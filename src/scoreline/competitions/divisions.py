@@ -9,7 +9,7 @@ import numpy as np
 from scoreline.arrays import DAY
 from scoreline.competitions.choices import Choices, Options
 from scoreline.competitions.course import Division, no_table
-from scoreline.competitions.cups import cup_stages, is_cup
+from scoreline.competitions.cups import check_all_have_entered, cup_stages, is_cup
 from scoreline.competitions.detection import Proposal, first_table, proposals
 from scoreline.competitions.entrants import (
     deducted,
@@ -64,8 +64,7 @@ class Found:
                     raise
                 if division.name in required:
                     raise ScorelineError(f"{division.name}: {error.cause}", error.remedy) from error
-                # A format to correct is too long for a note.
-                self.failed[division.name] = error.cause if "rules" in error.remedy else str(error)
+                self.failed[division.name] = error.line
 
     def all_notes(self, own: Mapping[str, Sequence[str]]) -> list[str]:
         """The shared notes, a caution for each division that failed, and each one's `own`."""
@@ -275,6 +274,8 @@ def _division(candidate: _Candidate, choices: Choices, is_alone: bool) -> Divisi
         division = replace(whole, name=season.name, notes=(*season.notes, *whole.notes))
     elif candidate.is_knockout:
         division = _cup(season, format or read_format("cup"), candidate.competition)
+        if not format:
+            check_all_have_entered(season)
     elif not len(season.proper):
         raise ScorelineError(_NO_LEAGUE)
     elif format and (format.stages or format.in_season(season.start).meetings is not None):

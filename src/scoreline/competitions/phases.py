@@ -13,7 +13,7 @@ import numpy as np
 from scoreline.arrays import DAY, Ints
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, among_few, rows_labelled
 from scoreline.data import Matches
-from scoreline.data.calendar import BREAK_DAYS, SMALLEST_LEAGUE, linked_groups
+from scoreline.data.calendar import BREAK_DAYS, MISSED_SEASON_DAYS, SMALLEST_LEAGUE, linked_groups
 from scoreline.data.columns import label_codes, rows_of_each
 from scoreline.data.standings import by_pair, earlier_matches, earlier_meetings, met
 
@@ -101,10 +101,10 @@ def _round_robins(matches: Matches, rows: Ints, season: Ints) -> Iterator[Ints]:
     while len(rows):
         for teams, end in reversed(list(_circles(sides[rows]))):
             own = rows[:end][np.isin(sides[rows[:end], 0], teams)]
-            own = _first_edition(matches, own, season[own])
+            has_everyone = bool(np.isin(sides[season == season[own[0]]], teams).all())
+            own = _first_edition(matches, own, season, has_everyone)
             if not _is_round_robin(matches.take(own).compact()):
                 continue
-            has_everyone = np.isin(sides[season == season[own[0]]], teams).all()
             table = own[: _table_length(matches.take(own).compact(), has_everyone)]
             others = _without(np.append(passed, rows), [table])
             others = others[np.isin(season[others], season[table])]
@@ -137,15 +137,19 @@ def _circles(sides: Ints) -> Iterator[tuple[list[int], int]]:
         matches[one] = count + 1
 
 
-def _first_edition(matches: Matches, rows: Ints, season: Ints) -> Ints:
+def _first_edition(matches: Matches, rows: Ints, season: Ints, has_everyone: bool) -> Ints:
     """The rows until the same teams begin again in a later season. A qualifying group may take
     years to play at home and away, but a tournament's group meets once."""
-    is_later = season > season[0]
+    is_later = season[rows] > season[rows[0]]
     first, whole = matches.take(rows[~is_later]).compact(), matches.take(rows).compact()
-    meetings = 1 if is_tournament(first) else 2
+    is_complete = has_everyone or (by_pair(met(first)) == 1).mean() >= MOST
+    meetings = 1 if is_complete and is_tournament(first) else 2
     # Last season's final is not the start of a group that its two teams are in now.
-    had_begun = 2 * len(first.teams) > len(whole.teams) and len(first) > 1
+    before = np.flatnonzero(season[: rows[0]] == season[rows[0]])
+    is_final = len(first) == 1 and np.isin(matches.sides[rows[0]], matches.sides[before]).any()
+    had_begun = 2 * len(first.teams) > len(whole.teams) and not is_final
     is_again = is_later & (earlier_meetings(whole) >= meetings * had_begun)
+    is_again[1:] |= np.diff(whole.date_or_nat) > MISSED_SEASON_DAYS * DAY
     return rows[~np.logical_or.accumulate(is_again)]
 
 
@@ -189,8 +193,11 @@ def _table_length(matches: Matches, has_everyone: bool = True) -> int:
     due = np.flatnonzero(earlier_meetings(matches) < meetings)
     if not meetings or len(due) < (1 - _MISSING) * due[-1]:
         # It is no round robin, so it ends when the teams that stop first have played their matches.
-        fewest = np.quantile(matches.appearances(), 2 * _MISSING)
+        fewest = np.quantile(matches.appearances(), 2 * _MISSING, method="higher")
         due = np.flatnonzero(earlier_matches(matches) < fewest)
+        meetings = 0
+        if np.mean(matches.take(slice(due[-1] + 1)).appearances() == fewest) < MOST:
+            return len(matches)
     length = int(due[-1]) + 1
     # Only the next four rounds are looked at, since play-offs may link the groups of a split later.
     teams = len(matches.teams)

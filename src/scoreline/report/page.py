@@ -86,7 +86,7 @@ def _default_outlook(fit: Fit, rules: RulesByDivision) -> Outlook | None:
     except ScorelineError as error:
         if rules is not None:
             raise
-        warn(f"the report has no projected table: {error.cause}")
+        warn(f"the report has no projected table: {error.line}")
         return None
 
 
