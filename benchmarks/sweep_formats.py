@@ -4,9 +4,10 @@
 
 Every finished competition in openfootball's files, and every tournament of six matches or more in
 the internationals since 2010, is cut on three mornings. `real_formats.py` says what really
-happened. Each cut is tried in two ways, and a league again with its previous season before it:
+happened. Each cut is tried in three ways, and a league in two of them with its previous season too:
 
 - as_of: `as_of` on the whole file;
+- fixtures: a file of the results before that day, and the fixtures of the tables that had begun;
 - so far: a file of the results before that day, with no fixtures.
 
 The internationals are given from four years before a tournament to a year after it, and
@@ -42,7 +43,8 @@ import scoreline as sl
 from scoreline.data import team_key
 
 RUNS = 200
-WAYS = ("as_of", "so far", "as_of, with previous", "so far, with previous")
+WAYS = ("as_of", "fixtures", "so far", "as_of, with previous", "so far, with previous")
+KNOWN_AHEAD = ("date", "home", "away", "neutral", "competition", "stage", "round", "group")
 VERDICTS = ("right", "refused", "wrong", "deducted")
 ROUNDS = {"final": 2, "semi_final": 4, "quarter_final": 8, "round_of_16": 16, "round_of_32": 32}
 
@@ -89,6 +91,14 @@ def file_for(real, frames, with_previous):
     for side in ("home", "away"):
         previous[side] = [spelling.get(team_key(team), team) for team in previous[side]]
     return pd.concat([previous, frame], ignore_index=True)
+
+
+def fixtures_on(real, frame, day):
+    """The rows from a day on of the tables that had begun, with nothing that a match decides."""
+    begun = [table for table in (*real.tables, *real.later) if table[0].day < day]
+    to_come = {(m.day, m.home, m.away) for m in in_order(begun) if m.day >= day}
+    keys = zip(frame["date"].dt.strftime("%Y-%m-%d"), frame["home"], frame["away"], strict=True)
+    return frame[[key in to_come for key in keys]].filter(KNOWN_AHEAD)
 
 
 def cheap_fit(real):
@@ -161,8 +171,11 @@ def answers(real, frames, wanted):
         frame = file_for(real, frames, with_previous="," in way)
 
         def read(way=way, day=day, frame=frame):
-            if way.startswith("so far"):
-                return sl.read_matches(frame[(frame["date"] < day) & frame["home_goals"].notna()])
+            if not way.startswith("as_of"):
+                results = frame[(frame["date"] < day) & frame["home_goals"].notna()]
+                if way == "fixtures":
+                    results = pd.concat([results, fixtures_on(real, frame, day)])
+                return sl.read_matches(results)
             if way not in whole:
                 whole[way] = sl.read_matches(frame)
             return whole[way]

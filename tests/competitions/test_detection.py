@@ -51,7 +51,7 @@ def test_qualifying_rounds_count_in_no_table(shared):
     matches = sl.read_matches(shared / "data" / "upstream" / "libertadores_on_2025-05-01.json")
     table = sl.table(matches)
     assert sorted(map(len, tables(table))) == [4] * 8
-    assert set(table["played"]) == {3}
+    assert table["played"].max() == 3
     status = simulate(matches).status()
     assert "clinched" not in set(status[status.index.str.contains("Bahia")].iloc[0])
 

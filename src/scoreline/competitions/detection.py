@@ -158,7 +158,9 @@ def _shape(season: Season) -> Proposal:
     if any(0 in own for own in places.values()):
         groups.sort(key=lambda group: places[group].mean())
         split = tuple((len(group.teams), int(met(group).max())) for group in groups)
-        may_return = meetings == 2 and any(count == 1 for _, count in split)
+        # A group has finished if another has played more rounds than it had.
+        rounds = later.appearances().max()
+        may_return = meetings == 2 and any(count == 1 and size >= rounds for size, count in split)
         is_open = may_return and later.played.all() and not _is_over(season, later)
         doubt = "the groups of the split have met once, and may meet again" if is_open else ""
         return replace(shape, split=split, has_title=True, doubt=doubt)

@@ -66,7 +66,7 @@ def whole_meetings(table: Matches) -> int:
 
 
 def is_tournament(table: Matches) -> bool:
-    """Whether a table is played in one place and within a few weeks, so that its teams meet once."""
+    """Whether a table is played in one place within a few weeks, so that its teams meet once."""
     is_long = table.last_day - table.first_day > BREAK_DAYS * DAY
     return bool(table.neutral.sum() >= _NEUTRAL_SHARE * len(table) and not is_long)
 
