@@ -163,7 +163,8 @@ def _is_round_robin(matches: Matches) -> bool:
 def _stands_alone(matches: Matches, rows: Ints, others: Ints) -> bool:
     """Whether the `others` among a season's rows let a table be no part of a larger one.
 
-    An outsider that meets one of its teams before it is over must have gone out in that tie.
+    An outsider that meets one of its teams before it is over must have gone out in that tie or,
+    if that was well before the table began, must at least meet no other of them.
     """
     table = matches.take(rows).compact()
     is_member = np.isin(matches.teams, table.teams)
@@ -173,7 +174,10 @@ def _stands_alone(matches: Matches, rows: Ints, others: Ints) -> bool:
         pair = matches.sides[row]
         later = matches.sides[others[others >= row]]
         guest = pair[~is_member[pair]]
-        if not len(guest) or not np.isin(later[np.isin(later, guest).any(axis=1)], pair).all():
+        next_opponents = np.setdiff1d(later[np.isin(later, guest).any(axis=1)], pair)
+        if table.first_day - matches.date_or_nat[row] > BREAK_DAYS * DAY:
+            next_opponents = next_opponents[is_member[next_opponents]]
+        if len(next_opponents) or not len(guest):
             return False
     have_met = met(matches.take(others[others > rows[-1]])) > 0
     if not meetings:
@@ -187,7 +191,7 @@ def _stands_alone(matches: Matches, rows: Ints, others: Ints) -> bool:
 def _table_length(matches: Matches, has_everyone: bool = True) -> int:
     """How many of the matches are a table's, before any split or play-offs among its teams.
 
-    Only a tournament's table that `has_everyone` in it can be followed by a final of its own.
+    Unless a tournament's table `has_everyone` in it, its teams cannot all meet again in knockouts.
     """
     meetings = whole_meetings(matches)
     due = np.flatnonzero(earlier_meetings(matches) < meetings)
@@ -203,11 +207,12 @@ def _table_length(matches: Matches, has_everyone: bool = True) -> int:
     teams = len(matches.teams)
     later = matches.take(slice(length, length + 2 * teams))
     are_apart = np.bincount(linked_groups(later.home, later.away, teams)).max() <= MOST * teams
+    may_be_ties = has_everyone or not later.appearances().all()
     # The first matches of another round robin leave the teams apart too.
     is_no_next_round = (
         later.appearances().max() >= _LINKING_ROUNDS
         or met(later).max() > 1
-        or (meetings and has_everyone and is_tournament(matches.take(slice(length))))
+        or (meetings and may_be_ties and is_tournament(matches.take(slice(length))))
         or (meetings > 1 and among_few(later))
     )
     return length if are_apart and is_no_next_round else len(matches)
