@@ -221,11 +221,10 @@ def _usual_meetings(season: Season, table: Matches) -> int:
         was_single = last and max(before) == 1 and _days(last.matches) > HALF_SEASON_DAYS
         return 0 if was_single or max(before) > 2 else 2
     had_returns = np.median(before) == 2
-    if is_tournament(table) and (
-        not had_returns or _is_mostly_neutral((season.whole or season).matches)
-    ):
+    is_in_one_place = _is_mostly_neutral((season.whole or season).matches)
+    if is_tournament(table) and (is_in_one_place or (whole_meetings(table) and not had_returns)):
         return 1
-    return 2 if had_returns or met(table).max() == 2 else 0
+    return 2 if met(table).max() == 2 or (had_returns and not _is_mostly_neutral(table)) else 0
 
 
 def _is_mostly_neutral(matches: Matches) -> bool:

@@ -13,7 +13,13 @@ import numpy as np
 from scoreline.arrays import DAY, Ints
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, among_few, rows_labelled
 from scoreline.data import Matches
-from scoreline.data.calendar import BREAK_DAYS, MISSED_SEASON_DAYS, SMALLEST_LEAGUE, linked_groups
+from scoreline.data.calendar import (
+    BREAK_DAYS,
+    MISSED_SEASON_DAYS,
+    SMALLEST_LEAGUE,
+    SUMMER_DAYS,
+    linked_groups,
+)
 from scoreline.data.columns import label_codes, rows_of_each
 from scoreline.data.standings import by_pair, earlier_matches, earlier_meetings, met
 
@@ -53,7 +59,10 @@ def find_tables(matches: Matches, is_league: bool, season: Ints | None = None) -
         tables += round_robins
     # Some leagues call the groups of their split play-offs.
     tables += _round_robins(pairings, rows[is_play_off[rows]], season)
-    for own in rows_of_each(season[regular]):
+    # A group that is under way may have begun just before the calendar's season did.
+    follows_a_pause = np.diff(matches.date_or_nat[regular]) > SUMMER_DAYS * DAY
+    is_new = (np.diff(season[regular]) > 0) & (follows_a_pause | is_league)
+    for own in rows_of_each(np.append(0, is_new.cumsum())[: len(regular)]):
         tables += _other_tables(pairings, regular[own], tables, is_league)
     if is_league and not tables and len(regular):
         return [regular]
