@@ -11,7 +11,7 @@ from scoreline.competitions.phases import is_tournament
 from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, rows_labelled
 from scoreline.competitions.seasons import Season
 from scoreline.data import Matches
-from scoreline.data.calendar import is_cup_name
+from scoreline.data.calendar import WEEK_DAYS, is_cup_name
 from scoreline.errors import ScorelineError
 
 _THIRD_PLACE = re.compile(r"(third|3rd).place", re.IGNORECASE)
@@ -93,14 +93,17 @@ def is_cup(season: Season) -> bool:
 
 
 def check_all_have_entered(season: Season) -> None:
-    """Refuse a cup in its early rounds, if no fixtures and no earlier season show its size."""
-    latest = season.matches.take(slice(-1, None))
-    is_early = rows_labelled(latest, _EARLY_ROUND, ["round"]).any() and not _has_ended(
-        season.matches
-    )
-    if is_early and not (season.fixtures or season.earlier):
+    """Refuse a cup in an early round, unless its fixtures, its past or its first round show its
+    size. The first round does once it is over, if no team has entered since."""
+    matches = season.matches
+    is_early = rows_labelled(matches, _EARLY_ROUND, ["round"])[-1] and not _has_ended(matches)
+    ties = ties_of(matches) or []
+    opening = sum(tie.round == 0 for tie in ties)
+    is_over = len(ties) > opening or season.idle_days > WEEK_DAYS
+    all_began_together = is_over and 2 * opening == len(matches.teams)
+    if is_early and not (all_began_together or season.fixtures or season.earlier):
         raise ScorelineError(
-            f"more teams may yet enter the cup; if these {len(latest.teams)} are all, pass",
+            f"more teams may yet enter the cup; if these {len(matches.teams)} are all, pass",
             {"rules": "cup"},
         )
 

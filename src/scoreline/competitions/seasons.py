@@ -16,6 +16,7 @@ from scoreline.data.calendar import (
     BREAK_DAYS,
     LONGEST_PAUSE_DAYS,
     SMALLEST_LEAGUE,
+    SUMMER_DAYS,
     YEAR_DAYS,
     competition_codes,
     is_friendly_name,
@@ -50,7 +51,8 @@ class Season:
     """How many matches the data list without a result. Those that `as_of` hides are not counted."""
     is_half: bool = False
     """Whether it is one of a year's two tournaments, such as an Apertura."""
-    is_long_over: bool = False
+    idle_days: float = 0
+    """How long the data have gone on since its last match."""
     whole: "Season | None" = None
     """For a group, the season that it is part of."""
 
@@ -58,6 +60,11 @@ class Season:
     def start(self) -> np.datetime64:
         """Its first day."""
         return self.matches.first_day
+
+    @property
+    def is_long_over(self) -> bool:
+        """Whether it has been idle for too long to be under way."""
+        return bool(self.idle_days > _IDLE / DAY)
 
     @cached_property
     def tables(self) -> list[Ints]:
@@ -92,8 +99,9 @@ class Season:
 def known_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> Matches:
     """The matches without those whose pairings were unknown on a morning. NaT keeps them all.
 
-    A table's schedule is known once its teams have finished their earlier tables. A knockout's
-    is known only when it has been played. Only `wanted` divisions are looked at, if any are.
+    A table's schedule is known once its teams have finished their earlier tables and, unless it
+    begins soon, once the other teams have too. A knockout's is known only when it has been played.
+    Only `wanted` divisions are looked at, if any are.
     """
     if np.isnat(day):
         return matches
@@ -109,7 +117,8 @@ def known_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> Mat
             for table in _tables_around(history, first, _is_league(matches, rows)):
                 ahead = rows[table][is_later[rows[table]]]
                 teams = history.sides[table]
-                is_known[ahead] = not is_busy[teams].any()
+                is_far_off = matches.date[rows[table[0]]] - day > SUMMER_DAYS * DAY
+                is_known[ahead] = not (is_busy[teams].any() or (is_far_off and is_busy.any()))
                 is_busy[teams] |= len(ahead) > 0
     return matches.take(is_known).compact()
 
@@ -148,7 +157,7 @@ def seasons_on(matches: Matches, day: np.datetime64, wanted: Sequence[str]) -> l
             notes=(f"took the last of {number + 1} seasons{since}",) if number else (),
             title=f"{countries.pop()} {name}" if len(countries) == 1 else name,
             fixtures=int((~own.played).sum()),
-            is_long_over=bool(today - own.last_day > _IDLE),
+            idle_days=float((today - own.last_day) / DAY),
         )
         found.append(season)
     return [season for season in found if not season.start - day > _IDLE] or found
