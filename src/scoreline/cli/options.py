@@ -155,6 +155,14 @@ def days(text: str) -> float | list[float] | str:
     return lines(text) if "," in text else float(text)
 
 
+def number_or_file(text: str) -> float | str:
+    """A number, or else the name of a file."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def zone(text: str) -> tuple[str, str, tuple[int, int]]:
     """The division or "", the name, and the first and last place, from "Serie B=promotion=1-2"."""
     found = re.fullmatch(r"(?:(.+)=)?([^=]+)= *(-?\d+)(?: *[-–] *(-?\d+))?", text.strip())
@@ -254,8 +262,11 @@ MODEL = {
     "constraint": _option(
         "report effects that sum to zero (sum) or start at zero (corner)", "KIND"
     ),
-    "ratings": _pairs(
-        "for dynamic: the rating that a team starts from", "TEAM=RATING", value=float
+    "ratings": _one_or_each(
+        "for dynamic: a file of date, team and rating, or a team's first rating",
+        "RATINGS",
+        number_or_file,
+        "TEAM",
     ),
     "dead_rubber": _option(
         "for dynamic: allow for teams with nothing left to play for", "yes|no", yes_or_no

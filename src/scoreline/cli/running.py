@@ -77,9 +77,9 @@ def _check_outputs(given: Mapping[str, Any]) -> None:
     """Before any work is done, refuse to write over an input, or to write one file twice."""
     inputs = [*given["data"], *pick(given, _INPUTS).values()]
     inputs += [model.get("previous", "") for model in given.get("models", ())]
-    rules = given.get("rules")
-    inputs += rules.values() if isinstance(rules, dict) else [rules]
-    inputs = list(map(expanduser, filter(None, inputs)))
+    for one_or_each in pick(given, ["rules", "ratings"]).values():
+        inputs += one_or_each.values() if isinstance(one_or_each, dict) else [one_or_each]
+    inputs = [expanduser(path) for path in inputs if path and isinstance(path, str)]
     flag_of_target: dict[Path, str] = {}
     for option, path in pick(given, _OUTPUTS).items():
         typed = flag(option) + " " + path

@@ -9,6 +9,7 @@ from scoreline.data.readers.any_table import read_frame
 from scoreline.data.readers.formats import SUFFIXES
 from scoreline.data.readers.headers import column_meanings
 from scoreline.data.readers.joining import concatenate
+from scoreline.data.readers.ratings import DatedRating, read_ratings
 from scoreline.data.readers.reading import (
     READING_OPTIONS,
     FixtureReader,
@@ -26,6 +27,7 @@ __all__ = [
     "READING_OPTIONS",
     "SUFFIXES",
     "Calendar",
+    "DatedRating",
     "FixtureReader",
     "Matches",
     "closest_name",
@@ -43,6 +45,7 @@ __all__ = [
     "read_fixtures",
     "read_frame",
     "read_matches",
+    "read_ratings",
     "revise",
     "season_numbers",
     "team_groups",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scoreline.data import Matches, read_matches
+from scoreline.data import Matches, read_matches, read_ratings
 from scoreline.data.columns import Timing
 from scoreline.data.sports import counting
 from scoreline.errors import ScorelineError, check_choice
@@ -54,7 +54,7 @@ def fit(
     draws: int | None = None,
     seed: int | None = None,
     start: Fit | None = None,
-    ratings: Mapping[str, float] | None = None,
+    ratings: Any = None,
     dead_rubber: bool = True,
     count: str | None = None,
 ) -> Fit:
@@ -86,8 +86,8 @@ def fit(
         draws: For method "bayes", a fixed number of draws in place of sampling to convergence.
         seed: Makes sampling repeatable.
         start: An earlier constant-strength fit to begin from, which saves time in a loop.
-        ratings: For method "dynamic", the ratings that some teams start from, on the scale of
-            `Fit.ratings`. A team without results keeps its own.
+        ratings: For method "dynamic", a table or file of date, team and rating, in any unit. Or a
+            dictionary of the ratings that some teams start from, on the scale of `Fit.ratings`.
         dead_rubber: For method "dynamic", whether clubs do worse with nothing to play for.
         count: What to model in place of the goals, such as "corners" or "cards".
     """
@@ -172,6 +172,9 @@ def read_arguments(
     require("start", start, Fit | None, "fit")
     if isinstance(ratings, pd.Series):
         ratings = ratings.to_dict()
+    if not isinstance(ratings, Mapping | None):
+        others["dated_ratings"] = read_ratings(ratings)
+        ratings = None
     formulas = with_shared(formulas, shared)
     if family is None:
         family = _family_with_shape_in(formulas)

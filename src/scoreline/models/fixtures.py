@@ -22,6 +22,7 @@ from scoreline.data.identity.competitions import under_known_names
 from scoreline.data.table import cell_text
 from scoreline.data.teams import NewTeams, keys_of
 from scoreline.errors import ScorelineError, listed
+from scoreline.models.dynamic.outside import NO_RATINGS, OutsideRatings
 from scoreline.notes import warn
 
 NEXT_DAYS = 5
@@ -113,13 +114,19 @@ class Roster:
     as "the previous season". `group` numbers each team's set of linked teams.
     """
 
-    def __init__(self, results: Matches, absent: Collection[str] = (), source: str = "") -> None:
+    def __init__(
+        self,
+        results: Matches,
+        absent: Collection[str] = (),
+        source: str = "",
+        outside: OutsideRatings = NO_RATINGS,
+    ) -> None:
         self.teams = results.teams
         self._results = results
         self._absent = absent
         self._source = source
         self._keys = {*map(team_key, (*self.teams, *results.aliases)), *absent}
-        groups = team_groups(results)
+        groups = outside.linked(self.teams, team_groups(results))
         self.group = dict(zip(self.teams, groups.tolist(), strict=True))
         sizes = np.bincount(groups)
         played = np.bincount(groups[results.home], minlength=len(sizes))

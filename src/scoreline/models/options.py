@@ -1,12 +1,14 @@
 """The options that say which model to fit and how."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from scoreline.data import Matches
+import numpy as np
+
+from scoreline.data import DatedRating, Matches
 from scoreline.data.sports import is_football
 from scoreline.errors import ScorelineError, check_choice, listed
 from scoreline.families import FAMILIES, FOOTBALL_FAMILY, OTHER_FAMILY, Family, make_family
@@ -43,6 +45,7 @@ class Options:
     seed: int | None = None
     dead_rubber: bool = True
     ratings: Mapping[str, float] = field(default_factory=dict)
+    dated_ratings: Sequence[DatedRating] = field(default=(), repr=False)
     dispersion: str = "shared"
     cov_type: str = "nonrobust"
     groups: str | None = None
@@ -80,7 +83,7 @@ class Options:
             raise ScorelineError("ratings maps teams to ratings, like {'Dudelange': -1.1}")
         for team, rating in self.ratings.items():
             check_log_goals(f"the rating of {team}", rating)
-        if self.ratings and self.method != "dynamic":
+        if (self.ratings or self.dated_ratings) and self.method != "dynamic":
             raise ScorelineError("ratings is an option of method 'dynamic' only, for dated matches")
         bayesian_options = {
             "prior": self.prior is not None,
@@ -101,6 +104,11 @@ class Options:
         # Poisson is the quickest and simplest family for both.
         use_poisson = self.method != "dynamic" and results.date is not None
         return replace(self, family="poisson" if use_poisson else FOOTBALL_FAMILY)
+
+    def before(self, day: np.datetime64) -> "Options":
+        """These options without the dated ratings of that day and later."""
+        known = [row for row in self.dated_ratings if row[0] < day.astype(int)]
+        return replace(self, dated_ratings=known) if len(known) < len(self.dated_ratings) else self
 
     def make_family(self) -> Family:
         """The named family, with any inflation, and with a dispersion for each count if asked."""

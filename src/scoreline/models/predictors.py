@@ -20,6 +20,7 @@ from scoreline.families import Family
 from scoreline.forecasts import Forecast
 from scoreline.forecasts.forecast import ParameterDraws, moved_draws
 from scoreline.inference.design import Design
+from scoreline.models.dynamic.outside import NO_RATINGS, OutsideRatings
 from scoreline.models.options import INTERVAL_DRAWS, Options, check_log_goals
 
 
@@ -80,6 +81,11 @@ class Joint(NamedTuple):
 
 class Strengths(ABC):
     """What a method has estimated from some results. It is immutable."""
+
+    @property
+    def outside(self) -> OutsideRatings:
+        """The dated ratings that it has taken in."""
+        return NO_RATINGS
 
     @classmethod
     @abstractmethod

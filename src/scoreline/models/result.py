@@ -15,7 +15,15 @@ import pandas as pd
 from scoreline.arrays import DAY
 from scoreline.betting.anchoring import anchor_forecast
 from scoreline.betting.model import NO_RECORD, Record
-from scoreline.data import Matches, next_round, read_fixtures, read_matches, revise, team_key
+from scoreline.data import (
+    Matches,
+    next_round,
+    read_fixtures,
+    read_matches,
+    read_ratings,
+    revise,
+    team_key,
+)
 from scoreline.data.columns import ODDS, label_codes
 from scoreline.data.matches import read_day
 from scoreline.data.odds_columns import odds_among
@@ -215,18 +223,25 @@ class Fit(Result):
         check_level(level)
         return self._moving("they have no history").history(level)
 
-    def update(self, new_matches: Any, *, as_written: bool = False) -> Self:
+    def update(
+        self, new_matches: Any = None, *, ratings: Any = None, as_written: bool = False
+    ) -> Self:
         """The fit with more results or fixtures, and the same settings. Moving strengths only.
 
         A result replaces its fixture, and may be older than the latest one known. If the results
-        now call for another default family, everything is learnt again. With `as_written`, the new
-        names and dates are believed, however unlikely.
+        now call for another default family, or there are more dated `ratings`, everything is
+        learnt again. With `as_written`, the new names and dates are believed, however unlikely.
         """
-        newer = counting(read_matches(new_matches, as_written=as_written), self.options.count)
-        matches = revise(self.matches, newer, as_written=as_written)
-        strengths = self._moving("it cannot take new matches without a refit").update(matches)
+        strengths = self._moving("it cannot take new matches without a refit")
+        matches = self.matches
+        if new_matches is not None or ratings is None:
+            newer = counting(read_matches(new_matches, as_written=as_written), self.options.count)
+            matches = revise(matches, newer, as_written=as_written)
+        strengths = strengths.update(matches, self.options.dated_ratings)
         options = self.options.suited_to(strengths.results)
-        if options.family != self.options.family:
+        if ratings is not None:
+            options = replace(options, dated_ratings=read_ratings(ratings, options.dated_ratings))
+        if options != self.options:
             strengths = strengths.fit(matches, options)
         return self.of(matches, options, strengths, self.adjustments)
 
@@ -255,7 +270,7 @@ class Fit(Result):
             known, strengths = as_of(day)
             if strengths is self.strengths:
                 return self
-            options = self.options.suited_to(known.rated())
+            options = self.options.before(day).suited_to(known.rated())
             return self.of(known, options, strengths, self.adjustments)
 
         return fit_on
@@ -454,9 +469,9 @@ class Fit(Result):
     @cached_property
     def _roster(self) -> Roster:
         """The teams with results, and those known from given ratings or a previous season."""
-        if self.options.ratings:
-            rated = set(map(team_key, self.options.ratings))
-            return Roster(self.results, rated, "the given ratings")
+        outside = self.strengths.outside
+        if rated := {*map(team_key, self.options.ratings), *outside.by_team}:
+            return Roster(self.results, rated, "the given ratings", outside)
         return Roster(self.results, absent_clubs(self.options.prior), "the previous season")
 
     @cached_property

@@ -57,7 +57,7 @@ from scoreline.models.options import Options
 from scoreline.models.predictors import Adjustment
 from scoreline.notes import Note
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MAX_UNPACKED_BYTES = 8 * MAX_FILE_BYTES
 _MATCH_ARRAYS = ("home", "away", "home_goals", "away_goals", "neutral", "date")
 
@@ -348,7 +348,8 @@ def _saved_kinds(structure: Structure) -> list[int]:
 
 
 def _pack_members(members: Membership) -> list[Any]:
-    """For JSON: each block's kinds of state, the clubs, leagues, competitions and free levels."""
+    """For JSON: each block's kinds of state, the clubs, leagues, competitions and free levels,
+    and then each league with the address of its middle outside rating."""
     allocator = members.allocator
 
     def address(live: int) -> int:
@@ -387,12 +388,14 @@ def _pack_members(members: Membership) -> list[Any]:
         name: [address(competition.address), competition.leagues, competition.amateurs]
         for name, competition in members.competitions.items()
     }
-    return [blocks, clubs, leagues, competitions, list(map(address, allocator.free_levels))]
+    free_levels = list(map(address, allocator.free_levels))
+    middles = [(league, address(live)) for league, live in members.middles.items()]
+    return [blocks, clubs, leagues, competitions, free_levels, *middles]
 
 
 def _unpack_members(saved: list[Any], structure: Structure) -> Membership:
     """What `_pack_members` was given. Each address must have room for the states read there."""
-    blocks, clubs, leagues, competitions, free_levels = saved
+    blocks, clubs, leagues, competitions, free_levels, *middles = saved
     kinds = _saved_kinds(structure)
     members = Membership.empty(structure)
     allocator = members.allocator
@@ -412,6 +415,7 @@ def _unpack_members(saved: list[Any], structure: Structure) -> Membership:
     address(_SAVED_BLOCK)
     address(2 * _SAVED_BLOCK)
     allocator.free_levels = list(map(address, free_levels))
+    members.middles = {league: address(saved) for league, saved in middles}
     for name, (lead, total, level, own, league, since, former, former_since) in clubs.items():
         members.clubs[name] = Club(
             room=room(lead, total),

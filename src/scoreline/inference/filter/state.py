@@ -38,7 +38,7 @@ EVENT = _record(
 """An `Action` on `count` target states, which lie `stride` apart from the place `target` on.
 
 Its sum is made of the terms from `first_term` to before `end_term`. Its rule's numbers are in units
-of the scale of `scale_block`. A replacement adds `share` times the rule's shift, and `constant`.
+of the scale of `scale_block`. Its value is `share` times the rule's shift, plus `constant`.
 """
 
 TERM = _record(place=int, weight=float)
@@ -54,14 +54,14 @@ class Action(IntEnum):
     FADE = 0
     """x ← keep · x + shift + e."""
     REPLACE = 1
-    """x ← s + e, combined with a prior N(0, 1 / precision), plus the shift.
+    """x ← s + e, combined with a prior N(0, 1 / precision), plus the event's value.
 
     The mean of s passes to x whole, but only the share `keep` of its error does.
     """
     SUBTRACT = 2
     """x ← x - s."""
     OBSERVE = 3
-    """A Kalman update on seeing that s + e + N(0, 1 / precision) equals the event's constant."""
+    """A Kalman update on seeing that s + e + N(0, 1 / precision) equals the event's value."""
     RESCALE = 4
     """The block's scale is estimated afresh, from the mean square of `count` sums."""
 

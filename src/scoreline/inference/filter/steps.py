@@ -482,7 +482,7 @@ def _apply(
         _subtract(state, work, targets)
     elif event.action == Action.OBSERVE:
         noise = (rule.variance + 1.0 / rule.precision) * scale * scale
-        innovation = event.constant - work.mean[0]
+        innovation = rule.shift * scale * event.share + event.constant - work.mean[0]
         # One observation: its weight on s, its innovation, and the innovation's variance.
         equation = work.system[0]
         equation[0] = 1.0

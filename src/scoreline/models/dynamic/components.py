@@ -59,6 +59,9 @@ class Hyperparameters:
         `goals_with_shots`.
     link
         The prior standard deviations of the slopes that turn lead and total into log rates.
+    ratings
+        scale: the strength that one unit of a dated outside rating's normal score stands for.
+        noise: the standard deviation of its error, and abroad: of its further error between leagues.
     leagues
         cup_share: how much of a club's departure counts against a club of another league.
         move: the standard deviation of the change in a club's strength when it changes league.
@@ -80,7 +83,7 @@ class Hyperparameters:
         """From each group's settings."""
         values = {}
         for group, given in groups.items():
-            is_state = not group.endswith(("noise", "link", "leagues"))
+            is_state = not group.endswith(("noise", "link", "leagues", "ratings"))
             for field, value in ({**STATE_SETTINGS, **given} if is_state else given).items():
                 values[f"{group}.{field}"] = value
         return cls(values)

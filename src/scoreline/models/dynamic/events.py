@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,12 @@ class Rule(IntEnum):
     """A league's usual newcomer is seen to be like the clubs that dropped out."""
     RESCALE = 18
     """A league's scale is learnt from the spread of its clubs."""
+    MIDDLE = 19
+    """Nothing is known yet of how strong a team with the middle outside rating is."""
+    RATED = 20
+    """A team is seen to stand as far above such a team as its outside rating says."""
+    RATED_ABROAD = 21
+    """The same for a club against teams outside its league, which is much weaker evidence."""
 
 
 def rule_table(structure: Structure, hyper: Hyperparameters) -> Records:
@@ -74,6 +81,7 @@ def rule_table(structure: Structure, hyper: Hyperparameters) -> Records:
     shift[Rule.START] = shift[Rule.CUP_START] = mean
     shift[Rule.LATE_START] = newcomer
     shift[Rule.AMATEUR] = hyper["leagues.amateurs"]
+    shift[Rule.RATED] = shift[Rule.RATED_ABROAD] = hyper["ratings.scale"]
 
     variance[Rule.START] = spread**2
     variance[Rule.LATE_START] = variance[Rule.CUP_START] = np.where(entry > 0, entry, spread) ** 2
@@ -82,7 +90,9 @@ def rule_table(structure: Structure, hyper: Hyperparameters) -> Records:
         variance[rule] = hyper[standard_deviation] ** 2
     for rule, standard_deviation in _PRIORS.items():
         precision[rule] = hyper[standard_deviation] ** -2
+    variance[Rule.MIDDLE] = 1.0
     precision[Rule.RESCALE] = hyper["leagues.pooling"]
+    precision[Rule.RATED] = np.inf
     return table
 
 
@@ -99,6 +109,8 @@ _NOISE = {
     Rule.GIVEN_RATING: "leagues.given_rating",
     Rule.GIVEN_LEVEL: "leagues.given_rating",
     Rule.RESCALE: "leagues.usual_spread",
+    Rule.RATED: "ratings.noise",
+    Rule.RATED_ABROAD: "ratings.noise",
 }
 """The setting that is the standard deviation of each rule's noise."""
 _PRIORS = {
@@ -107,6 +119,7 @@ _PRIORS = {
     Rule.RETURNED: "leagues.returning",
     Rule.RELEGATED: "relegated.entry",
     Rule.TURNOVER: "leagues.turnover",
+    Rule.RATED_ABROAD: "ratings.abroad",
 }
 """The setting that is the standard deviation of each rule's prior."""
 
@@ -134,9 +147,9 @@ class EventLog:
         """Plan an `action` on `count` states, `stride` apart, from the address `target` on.
 
         `rule` chooses the numbers in the action's equation, and `terms` is the sum of states in it.
-        A replacement adds `share` times the rule's shift, and `constant`; an observation sees
-        `constant`. The rule's numbers are in the scale of the target's block, or of the block of
-        the address `scaled_as`.
+        A replacement adds, and an observation sees, `share` times the rule's shift plus `constant`.
+        The rule's numbers are in the scale of the target's block, or of the block of the address
+        `scaled_as`.
         """
         block = (target if scaled_as is None else scaled_as) // BLOCK
         first = len(self._terms)
@@ -155,11 +168,11 @@ class EventLog:
         self.add(Action.FADE, rule, first, count=count)
 
     def arrays(self, starts: Ints) -> tuple[Records, Records]:
-        """The events and the terms of their sums, with addresses as the filter's indices.
+        """The events by day and the terms of their sums, with addresses as the filter's indices.
 
         `starts` has the index of each block's first state.
         """
-        events = np.array(self._events, EVENT)
+        events = np.array(sorted(self._events, key=itemgetter(0)), EVENT)
         terms = np.array(self._terms, TERM)
         events["target"] = places_of(events["target"], starts)
         terms["place"] = places_of(terms["place"], starts)

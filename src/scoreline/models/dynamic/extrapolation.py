@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scoreline.arrays import Bools, Floats, Ints
-from scoreline.data import Calendar, Matches
+from scoreline.data import Calendar, Matches, team_key
 from scoreline.data.calendar import (
     BREAK_DAYS,
     NEXT_SEASON_DAYS,
@@ -34,7 +34,8 @@ from scoreline.models.dynamic.components import (
 )
 from scoreline.models.dynamic.dead_rubbers import Prospects
 from scoreline.models.dynamic.events import EventLog, Rule
-from scoreline.models.dynamic.membership import Membership, mean_strength
+from scoreline.models.dynamic.membership import Club, Membership, mean_strength
+from scoreline.models.dynamic.outside import OutsideRatings
 from scoreline.models.dynamic.problem import StateSpace
 from scoreline.models.dynamic.terms import FormulaTerms
 from scoreline.models.fixtures import NEXT_DAYS
@@ -152,6 +153,12 @@ class Extrapolation:
     members: Membership
     state: FilterState
     hyper: Hyperparameters
+    outside: OutsideRatings
+
+    @property
+    def now(self) -> int:
+        """The day of the last result, or from which a later outside rating counts."""
+        return int(max(self.present.today, self.outside.last_day))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -196,7 +203,9 @@ class Extrapolation:
 
         day = fixtures.days()
         is_dated = day < UNDATED
-        day = np.where(is_dated, np.maximum(day, present.today), present.today + NEXT_DAYS)
+        day = np.where(
+            is_dated, np.maximum(day, present.today), max(present.today + NEXT_DAYS, self.now)
+        )
         return Pairings(
             fixtures.teams, sides, competition, in_league, label, day, is_dated, fixtures.neutral
         )
@@ -206,8 +215,8 @@ class Extrapolation:
     ) -> tuple[StateSpace, Ints]:
         """The fixtures laid out as the filter's rows, in date order, and each fixture's row.
 
-        The filter's events are the arrivals of new and moving clubs, and the new seasons up to the
-        last row. `terms` is what the user's formulas add, and `given` has the user's starting
+        The filter's events are the arrivals of new and moving clubs, and the new seasons and outside
+        ratings up to the last row. `terms` is what the user's formulas add, and `given` has the user's starting
         strengths. Every count is missing, so the filter only predicts.
         """
         order = np.argsort(pairings.day, kind="stable")
@@ -228,21 +237,34 @@ class Extrapolation:
 
         members = self.members
         addresses = self.addresses[team]
-        if arrives.any():
+        last_day = day.max(initial=0)
+        pending = self.outside.between(present.today, last_day)
+        if arrives.any() or pending:
             members = members.copy()
+        # Every team's ratings are read, so that no forecast depends on the other fixtures.
+        club_of = {team_key(name): club for name, club in members.clubs.items()} if pending else {}
+        for rating in pending:
+            if rating.team in club_of:
+                members.observe_rating(log, club_of[rating.team], rating)
+        if arrives.any():
             rows, sides = np.nonzero(arrives)
             # A team arrives once in each league, and once in all the cups together.
             where = np.where(in_league, competition + 1, 0)[rows, 0]
             arrival = where * len(pairings.names) + pairings.sides[rows, sides]
             _, firsts, index = np.unique(arrival, return_index=True, return_inverse=True)
-            new = [
-                self._arrive(members, log, pairings, rows[at], sides[at], given) for at in firsts
-            ]
+            new = []
+            for row, side in zip(rows[firsts], sides[firsts], strict=True):
+                log.day = present.today
+                club = self._arrive(members, log, pairings, row, side, given)
+                name = pairings.names[pairings.sides[row, side]]
+                for rating in self.outside.on_arrival(name, day[row, 0]):
+                    members.observe_rating(log, club, rating)
+                new.append(club.addresses)
             addresses[rows, sides] = np.array(new)[index]
 
         names = present.competitions.tolist()
         involved = {*pairings.competition.tolist(), *league[league >= 0].tolist()}
-        end = min(day.max(initial=0), present.today + _HORIZON_DAYS) + 1
+        end = min(last_day, present.today + _HORIZON_DAYS) + 1
         seasons = [
             (start, number)
             for number in involved
@@ -280,12 +302,11 @@ class Extrapolation:
         row: int,
         side: int,
         given: Mapping[str, float],
-    ) -> tuple[int, int, int]:
+    ) -> Club:
         """Give states to a side that has none in this competition, and return where they are.
 
         The side (0 for home) of this row of `pairings` is new to the data, or is entering a league.
-        The answer is the addresses of its lead states, total states and level. No other side's
-        states change.
+        No other side's states change.
         """
         present = self.present
         team = pairings.names[pairings.sides[row, side]]
@@ -297,7 +318,7 @@ class Extrapolation:
             goal_difference = present.goal_difference[self._numbers[team]] if club else 0
             is_founder = present.is_young[competition]
             members.enter_league(log, club, name, room, goal_difference, is_founder)
-            return (*room, members.leagues[name].level)
+            return Club(room, members.leagues[name].level, room, name, log.day)
 
         # The team is measured against the current teams of its opponent's group, or of the largest.
         opponent = pairings.names[pairings.sides[row, 1 - side]]
@@ -311,7 +332,7 @@ class Extrapolation:
         else:
             cup = str(pairings.label[row]) or name
             club = members.enter_cup(log, team, cup, average, rival.league if rival else None)
-        return club.addresses
+        return club
 
     def joint(self, space: StateSpace, order: Ints, central: Floats) -> Joint:
         """The joint distribution of many fixtures' predictors, for simulating them together.

@@ -1,5 +1,6 @@
 """Strengths that move over time: fitting them, updating them, and forecasting from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from scoreline.arrays import Ints
-from scoreline.data import Matches
+from scoreline.data import DatedRating, Matches
 from scoreline.data.columns import distinct_rows
 from scoreline.errors import ScorelineError, listed
 from scoreline.families import Family
@@ -19,6 +20,7 @@ from scoreline.models.dynamic.extrapolation import Extrapolation, Present
 from scoreline.models.dynamic.learning import directions, learn_hyperparameters, learn_link
 from scoreline.models.dynamic.link import RateLink
 from scoreline.models.dynamic.membership import Membership
+from scoreline.models.dynamic.outside import OutsideRatings
 from scoreline.models.dynamic.problem import NO_STATES, Problem, given_strengths
 from scoreline.models.dynamic.ratings import TeamRatings, summary
 from scoreline.models.fixtures import FEW_FIXTURES
@@ -78,7 +80,8 @@ class FilterPass:
                 parts.append(trace)
                 end = Snapshot(stop, members, state)
         present = Present.of(problem.calendar, problem.goal_differences, tables.final_prospects())
-        return cls(tuple(parts), checkpoint, end, present)
+        group = problem.outside.linked(problem.results.teams, present.group)
+        return cls(tuple(parts), checkpoint, end, present._replace(group=group))
 
     @cached_property
     def trace(self) -> Trace:
@@ -128,12 +131,13 @@ class MovingStrengths(Strengths):
         scores = filtered.log_likelihoods(problem, link)
         return cls(matches, problem, count, hyper, link, filtered, scores)
 
-    def update(self, matches: Matches) -> Self:
-        """The strengths on all these matches, with nothing learnt again but the filter's states.
+    def update(self, matches: Matches, ratings: Sequence[DatedRating]) -> Self:
+        """The strengths on all these matches and ratings, with only the filter's states learnt.
 
         The filter resumes from its checkpoint if nothing before that has changed.
         """
-        problem = Problem.of(matches, self.problem.options, self.coded_on)
+        options = replace(self.problem.options, dated_ratings=ratings)
+        problem = Problem.of(matches, options, self.coded_on)
         resumes = problem.begins_like(self.problem, self.filtered.checkpoint.row)
         filtered = FilterPass.run(problem, self.hyper, self.filtered if resumes else None)
         known = self.log_likelihoods[:-1] if resumes else ()
@@ -146,6 +150,10 @@ class MovingStrengths(Strengths):
     def family(self) -> Family:
         return self.link.family
 
+    @property
+    def outside(self) -> OutsideRatings:
+        return self.problem.outside
+
     @cached_property
     def results(self) -> Matches:
         return self.matches.rated()
@@ -155,7 +163,7 @@ class MovingStrengths(Strengths):
         """What later matches are forecast from."""
         _, members, state = self.filtered.end
         teams = self.problem.results.teams
-        return Extrapolation(teams, self.filtered.present, members, state, self.hyper)
+        return Extrapolation(teams, self.filtered.present, members, state, self.hyper, self.outside)
 
     @cached_property
     def rated(self) -> TeamRatings:
@@ -177,7 +185,8 @@ class MovingStrengths(Strengths):
             for name, league in members.leagues.items()
             if len(members.allocator.league_blocks[name]) > 1
         ]
-        return sum(self.log_likelihoods), count, (*problem.channels.notes(), *crowded)
+        notes = *problem.channels.notes(), *self.outside.notes(problem.calendar)
+        return sum(self.log_likelihoods), count, (*notes, *crowded)
 
     def summary(self, level: float) -> pd.DataFrame:
         return summary(self.future, self.link, self.problem.formulas.shape_names, level)
@@ -197,7 +206,11 @@ class MovingStrengths(Strengths):
         if start is not None:
             rows = rows[results.days()[rows] >= start.astype(int)]
         forecast = self.one_step_ahead(rows).forecast()
-        return self.rated.explanation(number, forecast, self.filtered.trace.take(rows))
+        table = self.rated.explanation(number, forecast, self.filtered.trace.take(rows))
+        if self.outside:
+            alone = self.update(self.matches, ratings=()).explain(team, start)
+            table["from_outside"] = table["before"] - alone["before"]
+        return table
 
     def one_step_ahead(self, rows: Ints | slice = slice(None)) -> FixturePredictors:
         """The predictors of some of the problem's results, each as of the day before it."""

@@ -1,6 +1,7 @@
 """The hyperparameters that best predict each match from earlier ones, shrunk towards defaults."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from scoreline.models.dynamic.components import (
     defaults,
 )
 from scoreline.models.dynamic.link import MEMORY, RateLink, fit_link
+from scoreline.models.dynamic.outside import NO_RATINGS
 from scoreline.models.dynamic.problem import Problem, StateSpace
 
 # Learning uses the latest matches: this many for each team, within these bounds.
@@ -102,6 +104,7 @@ _DIRECTIONS = {
     ),
     "goals": (Direction(("home.drift",), 0.6),),
     "shots": (Direction(("chances.spread", "chances.drift", "chances.jump"), 0.3),),
+    "ratings": (Direction(("ratings.noise",), 0.5),),
     "odds": (
         Direction(("lead_noise.odds", "total_noise.odds"), 0.6),
         Direction(("market_lead.spread", "market_lead.drift"), 0.5),
@@ -122,6 +125,8 @@ def directions(problem: Problem, is_sample: bool = False) -> list[Direction]:
         found += _DIRECTIONS["cups"]
     elif not is_sample:
         found += _DIRECTIONS["leagues"]
+    if problem.outside:
+        found += _DIRECTIONS["ratings"]
     for channel in channels:
         found += _DIRECTIONS.get(channel, ())
     # How strongly a club's strength shows in shots, xG and odds, beside goals.
@@ -136,6 +141,10 @@ def learn_hyperparameters(problem: Problem, known: int) -> Hyperparameters:
     guess = _first_guess(problem, window)
     if not known:
         return guess
+    if problem.outside:
+        unrated = replace(problem.take(np.arange(known)), outside=NO_RATINGS)
+        trace, _ = unrated.whole_space().run(guess, watch=True)
+        guess = guess.changed(problem.outside.calibrated(unrated.calendar, trace))
     calendar = problem.calendar
     leagues = calendar.competition[window][calendar.in_league[window]]
     is_sample = False

@@ -12,6 +12,7 @@ from scoreline.inference.filter import Action
 from scoreline.models.dynamic.allocation import COMMON, OUTSIDERS, SCRATCH, Allocator, Room
 from scoreline.models.dynamic.components import DEPARTURE, Owner, Structure
 from scoreline.models.dynamic.events import EventLog, Rule, WeightedSum
+from scoreline.models.dynamic.outside import Evidence
 
 _PRESEASON_DAYS = 100
 """A cup's first rounds can come this long before a league's."""
@@ -21,6 +22,8 @@ _GUESS_WEIGHT = 4
 """Beside those, the default guess for an amateur counts as this many."""
 _REPLACEMENT = 0.75
 """A newcomer stands this share as far from the average as the clubs that it replaces."""
+_NEWS_POWER = 0.25
+"""A rating counts in proportion to the square root of the time since the team's last."""
 _MOST_DIVISIONS = 4
 """A cup whose clubs come from more unlinked leagues than this is taken to be international."""
 
@@ -109,11 +112,14 @@ class Membership:
     clubs: dict[str, Club]
     leagues: dict[str, League]
     competitions: dict[str, Competition]
+    middles: dict[str | None, int]
+    """The address of the strength of a team with the middle outside rating: against each league's
+    level, and under None on the scale of the levels."""
 
     @classmethod
     def empty(cls, structure: Structure) -> "Membership":
         """As it is before the first match."""
-        return cls(Allocator.empty(structure), {}, {}, {})
+        return cls(Allocator.empty(structure), {}, {}, {}, {})
 
     @property
     def structure(self) -> Structure:
@@ -126,7 +132,8 @@ class Membership:
             name: replace(league, members=dict(league.members))
             for name, league in self.leagues.items()
         }
-        return Membership(self.allocator.copy(), dict(self.clubs), leagues, dict(self.competitions))
+        others = dict(self.competitions), dict(self.middles)
+        return Membership(self.allocator.copy(), dict(self.clubs), leagues, *others)
 
     def addresses_of(self, competitions: Iterable[str]) -> Ints:
         """The address of each competition's states, or 0 for one that has not begun."""
@@ -418,6 +425,33 @@ class Membership:
         club = self.unattach(log, team, Rule.AMATEUR, start, guess_share)
         self.clubs[team] = club._replace(former=name)
         return club
+
+    def observe_rating(self, log: EventLog, club: Club, rating: Evidence) -> None:
+        """Take in a team's dated rating: within its league if it has one, and among all teams."""
+        log.day = rating.day
+        weight = rating.news**_NEWS_POWER
+
+        def observe(rule: Rule, strength: WeightedSum, league: str | None) -> None:
+            if league not in self.middles:
+                # It is kept like one more team, so that its covariance with the others is exact.
+                allocator = self.allocator
+                self.middles[league] = (
+                    allocator.new_level("unattached")
+                    if league is None
+                    else allocator.league_room(league).lead
+                )
+                log.replace(Rule.MIDDLE, self.middles[league], ())
+            above = [
+                *((address, weight) for address, _ in strength),
+                (self.middles[league], -weight),
+            ]
+            log.add(Action.OBSERVE, rule, COMMON, above, share=weight * rating.score)
+
+        if club.league is None:
+            observe(Rule.RATED, club.strength, None)
+        else:
+            observe(Rule.RATED, _departure(club.room), club.league)
+            observe(Rule.RATED_ABROAD, club.strength, None)
 
     def note_visit(self, name: str, league: str) -> None:
         """Remember that a club of this league has played in the cup `name`."""

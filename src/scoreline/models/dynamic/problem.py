@@ -5,6 +5,7 @@ count in one way only: they may show that a competition with a cup's name was a 
 """
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -33,6 +34,7 @@ from scoreline.models.dynamic.dead_rubbers import LeagueTables
 from scoreline.models.dynamic.events import EventLog, Rule, rule_table
 from scoreline.models.dynamic.membership import Membership
 from scoreline.models.dynamic.observations import Channels, with_values
+from scoreline.models.dynamic.outside import OutsideRatings
 from scoreline.models.dynamic.terms import Formulas, FormulaTerms
 from scoreline.models.options import Options
 
@@ -210,6 +212,7 @@ class Problem:
     options: Options
     formulas: Formulas
     channels: Channels
+    outside: OutsideRatings
     screened_on: int
     """Observations are screened with the knowledge of this many results."""
     sample: Ints | slice
@@ -228,9 +231,8 @@ class Problem:
         results = results.take(filter_order(results))
         formulas = Formulas(options, results.take(slice(coded_on)))
         channels = Channels(results)
-        return cls(
-            results, options, formulas, channels, screened_on=len(results), sample=slice(None)
-        )
+        outside = OutsideRatings.of(options.dated_ratings, matches.aliases)
+        return cls(results, options, formulas, channels, outside, len(results), slice(None))
 
     @property
     def calendar(self) -> Calendar:
@@ -309,11 +311,26 @@ class Problem:
             for team in np.flatnonzero(np.bincount(calendar.sides[rows].ravel())).tolist()
             if names[team] in members.clubs
         ]
+        # A day's outside ratings are read after its changes, such as a new season's.
+        last_day = calendar.day[rows.start - 1] if rows.start else -np.inf
+        ratings = deque(self.outside.between(last_day, calendar.day[rows.stop - 1]))
+        name_of = {team_key(name): name for name in names} if ratings else {}
+        arrived = {}
+
+        def read_ratings_before(day: float) -> None:
+            while ratings and ratings[0].day < day:
+                rating = ratings.popleft()
+                club = members.clubs.get(team := name_of.get(rating.team, ""))
+                if club and arrived.get(team) != rating.day:
+                    members.observe_rating(log, club, rating)
+
         for day, step, row, side in _agenda(calendar, rows):
+            read_ratings_before(day)
             log.day = day
             name = calendar.competitions[calendar.competition[row]]
             team = names[calendar.sides[row, side]]
             affected = [team]
+            before = members.clubs.get(team)
             if step == _NEW_SEASON:
                 affected = _open_season(members, log, calendar, row, name)
             elif step == _JOIN_LEAGUE:
@@ -328,8 +345,14 @@ class Problem:
                 members.unattach(log, team, Rule.COPY, members.clubs[team].strength)
             else:
                 members.debut(log, team, name, _rivals(calendar, row, side), given.get(team))
+            is_arrival = step in (_JOIN_LEAGUE, _UNATTACH) and self.outside
+            if is_arrival and not (before and before.room == members.clubs[team].room):
+                arrived[team] = day
+                for rating in self.outside.on_arrival(team, day):
+                    members.observe_rating(log, members.clubs[team], rating)
             for team in affected:
                 moves.append((bisect_left(names, team), day, *members.clubs[team].addresses))
+        read_ratings_before(np.inf)
         # Each side of each match has the addresses of its team's latest move up to that day.
         table = np.array(sorted(moves, key=itemgetter(0)))
         mover, moved_on, *_ = table.T
@@ -352,7 +375,8 @@ class Problem:
         our_number = np.array([numbers.get(team, -1) for team in theirs.team_names])
         pairs = zip(self._by_row(), other._by_row(), strict=True)
         return (
-            ours.competitions[:competitions] == theirs.competitions[:competitions]
+            self.outside.between(-np.inf, day[rows]) == other.outside.between(-np.inf, day[rows])
+            and ours.competitions[:competitions] == theirs.competitions[:competitions]
             and np.array_equal(ours.sides[:rows], our_number[theirs.sides[:rows]])
             and all(np.array_equal(a[:rows], b[:rows]) for a, b in pairs)
         )

@@ -39,7 +39,7 @@ class TeamRatings:
         everyone = np.ones(count, bool)
         league = np.maximum(present.league, 0)
         label = np.full(count, "")
-        day = np.full(count, present.today)
+        day = np.full(count, future.now)
         pairings = Pairings(
             future.teams,
             self._sides,

@@ -73,12 +73,13 @@ def walk_through_mornings(
         results = known.rated()
         if not len(results):
             raise ScorelineError(f"there are no results before {day} to fit")
+        then = options.before(day)
         if not isinstance(latest, MovingStrengths) or learns_again(day, len(results), learnt_on):
-            knows_all = known.played.sum() == matches.played.sum()
-            latest = final if knows_all else final.fit(known, options.suited_to(results))
+            knows_all = known.played.sum() == matches.played.sum() and then is options
+            latest = final if knows_all else final.fit(known, then.suited_to(results))
             learnt_on = len(results)
-        elif len(results) > len(latest.results):
-            latest = latest.update(known)
+        elif len(results) > len(latest.results) or then.dated_ratings:
+            latest = latest.update(known, then.dated_ratings)
         return known, latest
 
     return as_of
@@ -106,7 +107,8 @@ def marginal_as_of_each_day(strengths: MovingStrengths, fixtures: Matches) -> Ma
             parts.append((rows, _before_any_result(own, options)))
         else:
             _, then = as_of(day)
-            Roster(then.results).unlinked(own)  # It refuses leagues that had not met by then.
+            # This refuses leagues that nothing had linked by then.
+            Roster(then.results, outside=then.outside).unlinked(own)
             parts.append((rows, then.marginal(own)))
     if not past.all():
         parts.append((np.flatnonzero(~past), strengths.marginal(fixtures.take(~past))))
@@ -174,7 +176,8 @@ def one_step_ahead(problem: Problem, first: int) -> Nodes:
             space = problem.whole_space()
         # The layout is reused, but which values are rejected depends on the results known.
         space = replace(space, rows=space.rows._replace(counts=problem.counts(slice(None))))
-        hyper = learn_hyperparameters(problem, known)
+        then = replace(problem, outside=problem.outside.until(day[known]))
+        hyper = learn_hyperparameters(then, known)
         trace, _ = space.take(slice(end), until=day[end - 1] / YEAR).run(hyper)
         # The map from the filter's rates to the family's predictors is cheap, so it is refitted
         # more often. It has seen the first `linked` results.
