@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [PART...]
 
 The parts are europe, fivethirtyeight, leagues, internationals, promoted, cup, second, early,
-markets, in_play and sports; by default, all. Scores are means, and lower is better.
+ratings, markets, in_play and sports; by default, all. Scores are means, and lower is better.
 """
 
 import runpy
@@ -146,6 +146,29 @@ def fivethirtyeight():
             line(name, part["rps"], rps(part, [f"{side}_probability" for side in sides]))
 
 
+def ratings():
+    """Each club's `spi` before its first match of a season, as a dated rating."""
+    frame = pd.read_csv(DATA / "fivethirtyeight" / "spi_matches_2023.csv.gz", parse_dates=["date"])
+    names = ["date", "season", "team", "rating"]
+    sides = [frame[["date", "season", f"team{n}", f"spi{n}"]].set_axis(names, axis=1) for n in "12"]
+    table = pd.concat(sides).sort_values("date", kind="stable").drop_duplicates(["season", "team"])
+    table = table.drop_duplicates(["date", "team"]).assign(
+        date=lambda t: t["date"] - np.timedelta64(1, "D")
+    )
+    shuffled = table.assign(rating=np.random.default_rng(0).permutation(table["rating"]))
+    matches = keeping(world(), ("_xg", "_probability", "season"))
+
+    def scores(**options):
+        ours = sl.backtest(matches, start="2019-07-01", **options).forecasts
+        is_mens = ~ours["competition"].str.contains("Women|NWSL")
+        return ours["rps"][(ours["draw_probability"] > 0) & is_mens]
+
+    heading("FiveThirtyEight's men's matches from July 2019, RPS", "without")
+    without = scores()
+    line("its rating of each club, once a season", scores(ratings=table), without)
+    line("the same ratings, shuffled", scores(ratings=shuffled), without)
+
+
 def promoted():
     """Each season from a fit of earlier days, in the countries that have two tiers."""
     matches = keeping(world(), ("_xg", "season")).results()
@@ -220,6 +243,6 @@ def early():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sl.ScorelineWarning)
     results = (europe, fivethirtyeight, leagues, internationals, promoted, cup, second, early)
-    parts = {part.__name__: part for part in (*results, markets, in_play, sports)}
+    parts = {part.__name__: part for part in (*results, ratings, markets, in_play, sports)}
     for name in sys.argv[1:] or parts:
         parts[name]()

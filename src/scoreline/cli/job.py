@@ -95,9 +95,15 @@ class Job:
             chosen["previous"] = self.read_results(chosen["previous"])
         return chosen
 
+    @property
+    def _new_ratings(self) -> dict[str, Any]:
+        """The option `ratings` if it names a file, which a saved fit can take in."""
+        return self.pick(["ratings"]) if isinstance(self.given.get("ratings"), str) else {}
+
     def load(self, path: str) -> Fit:
         """A saved fit of matches."""
-        self.refuse([*options.MODEL, "models"], "cannot change a saved fit; fit the data again")
+        fixed = [name for name in (*options.MODEL, "models") if name not in self._new_ratings]
+        self.refuse(fixed, "cannot change a saved fit; fit the data again")
         fit = sl.load(path)
         if not isinstance(fit, Fit):
             raise ScorelineError(path + " holds a regression, not a fit of matches")
@@ -110,9 +116,9 @@ class Job:
         if len(saved) > 1:
             raise UsageError("give one saved fit")
         fit = self.load(saved[0]) if saved else sl.fit(self.matches, **self.model_options())
-        if saved and self.data_paths:
-            newer = read_matches(self.data_paths, **self.pick(READING))
-            fit = fit.update(newer, **self.pick(["as_written"]))
+        if saved and (self.data_paths or self._new_ratings):
+            newer = read_matches(self.data_paths, **self.pick(READING)) if self.data_paths else None
+            fit = fit.update(newer, **self._new_ratings, **self.pick(["as_written"]))
         if day := self.given.get("at"):
             fit = fit.at(day)
         for adjustment in self.given.get("adjust", ()):

@@ -79,7 +79,7 @@ def _check_outputs(given: Mapping[str, Any]) -> None:
     inputs += [model.get("previous", "") for model in given.get("models", ())]
     for one_or_each in pick(given, ["rules", "ratings"]).values():
         inputs += one_or_each.values() if isinstance(one_or_each, dict) else [one_or_each]
-    inputs = [expanduser(path) for path in inputs if path and isinstance(path, str)]
+    inputs = list(map(expanduser, (path for path in inputs if path and isinstance(path, str))))
     flag_of_target: dict[Path, str] = {}
     for option, path in pick(given, _OUTPUTS).items():
         typed = flag(option) + " " + path

@@ -61,7 +61,8 @@ class Hyperparameters:
         The prior standard deviations of the slopes that turn lead and total into log rates.
     ratings
         scale: the strength that one unit of a dated outside rating's normal score stands for.
-        noise: the standard deviation of its error, and abroad: of its further error between leagues.
+        noise: the standard deviation of its error.
+        abroad: that of its further error against teams of other leagues.
     leagues
         cup_share: how much of a club's departure counts against a club of another league.
         move: the standard deviation of the change in a club's strength when it changes league.

@@ -203,9 +203,8 @@ class Extrapolation:
 
         day = fixtures.days()
         is_dated = day < UNDATED
-        day = np.where(
-            is_dated, np.maximum(day, present.today), max(present.today + NEXT_DAYS, self.now)
-        )
+        soon = max(present.today + NEXT_DAYS, self.now)
+        day = np.where(is_dated, np.maximum(day, present.today), soon)
         return Pairings(
             fixtures.teams, sides, competition, in_league, label, day, is_dated, fixtures.neutral
         )
@@ -215,9 +214,9 @@ class Extrapolation:
     ) -> tuple[StateSpace, Ints]:
         """The fixtures laid out as the filter's rows, in date order, and each fixture's row.
 
-        The filter's events are the arrivals of new and moving clubs, and the new seasons and outside
-        ratings up to the last row. `terms` is what the user's formulas add, and `given` has the user's starting
-        strengths. Every count is missing, so the filter only predicts.
+        The filter's events are the arrivals of new and moving clubs, and the new seasons and
+        outside ratings up to the last row. `terms` is what the user's formulas add, and `given` has
+        the user's starting strengths. Every count is missing, so the filter only predicts.
         """
         order = np.argsort(pairings.day, kind="stable")
         pairings = pairings.take(order)

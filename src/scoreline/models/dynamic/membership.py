@@ -441,10 +441,8 @@ class Membership:
                     else allocator.league_room(league).lead
                 )
                 log.replace(Rule.MIDDLE, self.middles[league], ())
-            above = [
-                *((address, weight) for address, _ in strength),
-                (self.middles[league], -weight),
-            ]
+            above = [(address, weight) for address, _ in strength]
+            above.append((self.middles[league], -weight))
             log.add(Action.OBSERVE, rule, COMMON, above, share=weight * rating.score)
 
         if club.league is None:

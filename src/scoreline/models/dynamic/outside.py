@@ -27,10 +27,10 @@ from scoreline.inference.filter import Trace
 from scoreline.models.dynamic.components import watched_parts
 from scoreline.notes import Note, warn
 
-_PRIOR_VARIANCE = 0.5
-"""That of the correlation between scores and true strengths, about zero."""
+_DOUBT = 2.0
+"""A correlation counts for nothing until its square is this many times its error variance."""
 _MOST_CORRELATION = 0.95
-_NOISE_FACTOR = 1.0
+"""A rating that agrees with results more closely than this is probably made from them."""
 
 
 class Evidence(NamedTuple):
@@ -99,11 +99,10 @@ class OutsideRatings:
 
     def linked(self, teams: Sequence[str], groups: Ints) -> Ints:
         """The teams' groups, of which those that have a rated team are joined."""
-        rated = [team_key(team) in self.by_team for team in teams] if self else []
-        is_linked = np.isin(groups, groups[rated])
-        return (
-            np.unique(np.where(is_linked, -1, groups), return_inverse=True)[1] if self else groups
-        )
+        if not self:
+            return groups
+        is_linked = np.isin(groups, groups[[team_key(team) in self.by_team for team in teams]])
+        return np.unique(np.where(is_linked, -1, groups), return_inverse=True)[1]
 
     def notes(self, calendar: Calendar) -> list[Note]:
         """Which teams are rated, and a warning of any whose rating may be under another name."""
@@ -139,9 +138,8 @@ class OutsideRatings:
             "variance": variance + level_variance * (league < 0),
         }
         scores = pd.DataFrame(self.evidence)
-        scores = scores.assign(
-            day=scores["day"] + HALF_SEASON_DAYS, year=scores["day"] // YEAR_DAYS
-        )
+        scores["year"] = scores["day"] // YEAR_DAYS
+        scores["day"] += HALF_SEASON_DAYS
         pairs = pd.merge_asof(
             scores, pd.DataFrame(matches), on="day", by="team", tolerance=2 * YEAR_DAYS
         )
@@ -156,11 +154,13 @@ class OutsideRatings:
         true_variance = of_strengths + pairs["variance"].mean()
         correlation = shared / of_strengths * np.sqrt(true_variance / of_scores)
         error_variance = true_variance / of_strengths / freedom
-        correlation *= _PRIOR_VARIANCE / (_PRIOR_VARIANCE + error_variance)
-        correlation = np.clip(correlation, -_MOST_CORRELATION, _MOST_CORRELATION)
+        believed = 1 - _DOUBT * error_variance / correlation**2
+        if believed <= 0:
+            return {}
+        correlation = np.clip(believed * correlation, -_MOST_CORRELATION, _MOST_CORRELATION)
         return {
             "ratings.scale": np.sqrt(true_variance / of_scores) / correlation,
-            "ratings.noise": _NOISE_FACTOR * np.sqrt(true_variance * (correlation**-2 - 1)),
+            "ratings.noise": np.sqrt(true_variance * (correlation**-2 - 1)),
         }
 
 
