@@ -1,11 +1,11 @@
 """The hyperparameters that best predict each match from earlier ones, shrunk towards defaults."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from scoreline.arrays import Floats, Ints
 from scoreline.data.sports import is_football
@@ -19,7 +19,6 @@ from scoreline.models.dynamic.components import (
     defaults,
 )
 from scoreline.models.dynamic.link import MEMORY, RateLink, fit_link
-from scoreline.models.dynamic.outside import NO_RATINGS
 from scoreline.models.dynamic.problem import Problem, StateSpace
 
 # Learning uses the latest matches: this many for each team, within these bounds.
@@ -48,6 +47,9 @@ _WITH_ODDS = {
 }
 """Odds are exact enough to show that a summer renews form, and the market's own errors. These are
 the best of a few values on the seasons before July 2010."""
+
+_NOISE_FACTORS = np.array([0.7, 1.4, 2.0, 4.0])
+"""The factors on an outside rating's noise that are tried, all equally likely beforehand."""
 
 _NUDGE = 1e-3
 """The step of the finite differences, in prior standard deviations."""
@@ -104,7 +106,6 @@ _DIRECTIONS = {
     ),
     "goals": (Direction(("home.drift",), 0.6),),
     "shots": (Direction(("chances.spread", "chances.drift", "chances.jump"), 0.3),),
-    "ratings": (Direction(("ratings.noise",), 0.5),),
     "odds": (
         Direction(("lead_noise.odds", "total_noise.odds"), 0.6),
         Direction(("market_lead.spread", "market_lead.drift"), 0.5),
@@ -125,8 +126,6 @@ def directions(problem: Problem, is_sample: bool = False) -> list[Direction]:
         found += _DIRECTIONS["cups"]
     elif not is_sample:
         found += _DIRECTIONS["leagues"]
-    if problem.outside:
-        found += _DIRECTIONS["ratings"]
     for channel in channels:
         found += _DIRECTIONS.get(channel, ())
     # How strongly a club's strength shows in shots, xG and odds, beside goals.
@@ -142,9 +141,7 @@ def learn_hyperparameters(problem: Problem, known: int) -> Hyperparameters:
     if not known:
         return guess
     if problem.outside:
-        unrated = replace(problem.take(np.arange(known)), outside=NO_RATINGS)
-        trace, _ = unrated.whole_space().run(guess, watch=True)
-        guess = guess.changed(problem.outside.calibrated(unrated.calendar, trace))
+        guess = _learn_ratings(problem.take(np.arange(known)), guess)
     calendar = problem.calendar
     leagues = calendar.competition[window][calendar.in_league[window]]
     is_sample = False
@@ -232,6 +229,28 @@ def _first_guess(problem: Problem, rows: Ints) -> Hyperparameters:
         values["home.spread"] = np.hypot(values["home.spread"], 2 * mean_lead * spread)
         values["rate.spread"] = np.hypot(values["rate.spread"], mean_total * spread)
     return defaults().changed(values)
+
+
+def _learn_ratings(problem: Problem, guess: Hyperparameters) -> Hyperparameters:
+    """The guess, with the scale and noise of the outside ratings. The guess itself ignores them.
+
+    A rating may only repeat what the results have shown. So its noise is multiplied by the factor
+    that best forecasts the later half of the goals, by when the results alone say much.
+    """
+    space = problem.whole_space()
+    trace, _ = space.run(guess, watch=True)
+    if not (settings := problem.outside.calibrated(problem.calendar, trace)):
+        return guess
+    guess = guess.changed(settings)
+    later = slice(len(trace.mean) // 2, None)
+    goals = problem.observations["goals"][later]
+    noises = guess["ratings.noise"] * _NOISE_FACTORS
+    log_likelihoods = []
+    for noise in noises:
+        lead, total = space.run(guess.changed({"ratings.noise": noise}))[0].mean[later].T
+        log_means = np.column_stack([total + lead, total - lead])
+        log_likelihoods.append(np.sum(goals * log_means - np.exp(log_means)))
+    return guess.changed({"ratings.noise": np.exp(softmax(log_likelihoods) @ np.log(noises))})
 
 
 def _learn_noise(space: StateSpace, guess: Hyperparameters) -> Hyperparameters:
