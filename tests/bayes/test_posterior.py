@@ -84,3 +84,16 @@ def test_the_evidence_s_error_matches_its_scatter():
     fits = [sl.fit(league, method="bayes", draws=800, seed=seed) for seed in range(15)]
     values, errors = np.array([fit.estimate.log_evidence() for fit in fits]).T
     assert 0.5 < values.std(ddof=1) / errors.mean() < 2
+
+
+def test_arviz_can_check_the_sampler_and_the_predictions(fit):
+    arviz = pytest.importorskip("arviz")
+    data = fit.to_arviz()
+    # A nearly normal posterior has an energy that momentum explores at once.
+    assert np.mean(arviz.bfmi(data)) == pytest.approx(1, abs=0.3)
+    predicted = data.posterior_predictive["home_goals"]
+    assert float(predicted.mean()) == pytest.approx(LEAGUE.home_goals.mean(), abs=0.05)
+    assert data.observed_data["result"].values.tolist() == list(
+        LEAGUE.home_goals - LEAGUE.away_goals
+    )
+    assert np.mean(arviz.loo_pit(data, y="result")) == pytest.approx(0.5, abs=0.1)

@@ -1,13 +1,14 @@
 """The default's spread in other sports, and counts other than goals."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from leagues import CLUBS, poisson_league
 from other_sports import league, margins_covered
 from scipy import stats
 
 import scoreline as sl
-from scoreline.families import FAMILIES
+from scoreline.families import FAMILIES, make_family
 
 
 @pytest.mark.parametrize("sport", ["rugby", "handball", "basketball"])
@@ -176,3 +177,53 @@ def test_an_anchored_backtest_of_another_sport():
     frame = league("handball", seasons=1)[:64].assign(home_odds=1.9, draw_odds=9.0, away_odds=2.3)
     chances = sl.backtest(frame, anchor=True).predictions.outcomes
     assert chances[:, 0] / (1 - chances[:, 1]) == pytest.approx(0.55, abs=0.06)
+
+
+def test_one_result_does_not_switch_the_family(shared):
+    frame = pd.read_csv(shared / "inputs" / "structure" / "family_flip.csv")
+    before, after = (sl.fit(each).predict("Oxcombe", "Zennock") for each in (frame[:-1], frame))
+    assert after.outcomes == pytest.approx(before.outcomes, abs=0.025)
+
+
+def test_more_ties_are_learnt_as_well_as_fewer():
+    frame = league("handball", seasons=3)
+    margin = frame.home_goals - frame.away_goals
+    is_levelled = (margin.abs() == 1) & (np.random.default_rng(0).random(len(frame)) < 0.35)
+    frame.loc[is_levelled & (margin > 0), "away_goals"] += 1
+    frame.loc[is_levelled & (margin < 0), "home_goals"] += 1
+    forecast = sl.fit(frame).predict(frame[["home", "away"]][-240:])
+    seen = np.mean(frame.home_goals == frame.away_goals)
+    assert forecast.draw.mean() == pytest.approx(seen, abs=0.015)
+
+
+def test_hockey_has_its_three_goal_margins(shared):
+    fit = sl.fit(shared / "data/fivethirtyeight/nhl_2021_22.csv")
+    forecast = fit.predict(fit.results.to_frame()[["home", "away"]][:200])
+    priced = forecast.difference_probability(3) + forecast.difference_probability(-3)
+    seen = np.mean(np.abs(fit.results.home_goals - fit.results.away_goals) == 3)
+    assert priced.mean() == pytest.approx(seen, abs=0.02)
+
+
+@pytest.mark.parametrize("share", [0.3, 1.0])
+def test_the_default_s_masses_slopes_and_draws_agree(share):
+    family = make_family("dixon-robinson", other_share=share)
+    clock = [0.03, -0.02] * (share < 1)
+    eta = np.array([0.6, 0.3, *clock, 0.2, -0.1, -1.0, -0.5, -0.8])[:, None]
+    x, y = np.indices((25, 25), float)[..., None]
+    logs, slopes = family.evaluate(x, y, eta, gradient=True)
+    mass = np.exp(logs)
+    assert mass.sum() == pytest.approx(1)
+    np.testing.assert_allclose(family.grid(x[:, :1], y[:1], eta), mass, atol=1e-9)
+    for slope, nudge in zip(slopes, 1e-6 * np.eye(len(eta))[..., None], strict=True):
+        change = family.log_probability(x, y, eta + nudge) - logs
+        np.testing.assert_allclose(slope[:8, :8], change[:8, :8] / 1e-6, atol=1e-3)
+    drawn = family.draw(eta.repeat(100_000, axis=1), np.random.default_rng(1))
+    shares = np.histogram2d(*drawn, bins=np.arange(26))[0] / 100_000
+    np.testing.assert_allclose(shares, mass[..., 0], atol=0.004)
+
+
+@pytest.mark.parametrize("family", [None, "poisson"])
+def test_another_sport_is_not_put_on_football_s_clock(family):
+    match = sl.fit(league("handball", seasons=1), family).predict("Club A", "Club B")
+    with pytest.raises(sl.ScorelineError, match="only football's goals"):
+        match.in_play(30, (14, 12))

@@ -14,26 +14,33 @@ from scoreline.notes import as_notes
 
 # Football's leagues average under two goals a side, and ice hockey's about three.
 _MOST_GOALS = 2.5
-# Ties are a fifth of football's results, so a sport with under a fortieth must break them.
-_LEAST_TIES = 0.025
-_ENOUGH_MATCHES = 60
+# Ties are a fifth of football's results, so a sport with under a twentieth may break them.
+_LEAST_TIES = 0.05
 # Mismatches spread out the winners' goals, but not the losers'. In football the variance of those
 # is 0.87 times their mean, and at most 1.06 in any of a hundred competitions.
 _WIDEST_SPREAD = 1.05
+# Between these numbers of standard errors, or of missing ties, the doubt grows into certainty.
+# They lie far apart, so that no single result changes much.
+_TOO_HIGH = (3, 9)
+_TOO_SPREAD = (4, 12)
+_TOO_FEW_TIES = (1.5, 5.5)
 
 
-def is_football(home_goals: Floats, away_goals: Floats) -> bool:
-    """False once these scores show that they are too high, too spread out or too seldom level."""
+def other_sport_share(home_goals: Floats, away_goals: Floats) -> float:
+    """From 0 to 1, how clearly scores are too high, spread out or seldom level for football."""
     if not (count := len(home_goals)):
-        return True
+        return 0.0
     # A few wild scores, such as slips of the pen, must not decide.
     total = np.minimum(home_goals + away_goals, 8 * _MOST_GOALS)
     fewer = np.minimum(np.minimum(home_goals, away_goals), 3 * _MOST_GOALS)
-    return bool(
-        total.mean() <= 2 * _MOST_GOALS + 3 * np.sqrt(2 * _MOST_GOALS / count)
-        and fewer.var() <= fewer.mean() * (_WIDEST_SPREAD + 4 / np.sqrt(count))
-        and (count < _ENOUGH_MATCHES or np.mean(home_goals == away_goals) >= _LEAST_TIES)
-    )
+    spread = fewer.var() / fewer.mean() if fewer.any() else 0.0
+    excesses = {
+        _TOO_HIGH: (total.mean() - 2 * _MOST_GOALS) / np.sqrt(2 * _MOST_GOALS / count),
+        _TOO_SPREAD: (spread - _WIDEST_SPREAD) * np.sqrt(count),
+        _TOO_FEW_TIES: _LEAST_TIES * count - np.sum(home_goals == away_goals),
+    }
+    share = max(np.interp(excess, ends, (0, 1)) for ends, excess in excesses.items())
+    return round(float(share), 2)
 
 
 def counting(matches: Matches, count: str | None) -> Matches:

@@ -10,6 +10,7 @@ from scoreline.families.generalised_poisson import GeneralisedPoisson
 from scoreline.families.gpdd import GPDD
 from scoreline.families.inflated import Inflated, make_diagonal
 from scoreline.families.negative_binomial import BivariateNegativeBinomial, NegativeBinomial
+from scoreline.families.other_sports import Blend, LateGoal
 from scoreline.families.poisson import Poisson, Skellam
 from scoreline.families.weibull_copula import WeibullCopula
 
@@ -39,8 +40,14 @@ OTHER_FAMILY = ConwayMaxwell.label
 """The default family for any other count."""
 
 
-def make_family(name: str, inflation: str | None = None) -> Family:
-    """The family of this name, with extra probability on drawn scores if an inflation is named."""
+def make_family(name: str, inflation: str | None = None, other_share: float = 0.0) -> Family:
+    """The family of this name, with extra probability on drawn scores if an inflation is named.
+
+    The default for other sports takes its place with the probability `other_share`.
+    """
     check_choice("family", name, FAMILIES)
     family = FAMILIES[name]
+    if other_share:
+        other = LateGoal(FAMILIES[OTHER_FAMILY])
+        family = other if other_share == 1 else Blend(family, other, other_share)
     return family if inflation is None else Inflated(family, make_diagonal(inflation))

@@ -410,12 +410,13 @@ class Forecast(Markets):
             start = self._take(np.arange(len(self)), self.is_single)
         else:
             goals = np.reshape([self.expected_home_goals, self.expected_away_goals], (2, -1))
+            in_play.check_football(self.family, goals)
             # A match with no forecast gets any goals, and keeps its weight of NaN.
             predictors = in_play.predictors_for_goals(np.nan_to_num(goals, nan=1.0).clip(1e-12))
             weights = np.where(np.isnan(goals[0]), np.nan, 1.0)[:, None]
             note = warn(
                 f"the match clock keeps only the expected goals of {self.family.name}: the spread "
-                "of scores, the ties, the 90 minutes and the effect of red cards are football's"
+                "of scores, the ties and the effect of red cards are the clock's own"
             )
             start = self.remade(CLOCK_FAMILY, predictors, weights, draws=None, notes=[note])
         years = in_play.years_of(self._fixtures, len(self))

@@ -14,6 +14,7 @@ from scoreline.arrays import DAY, Floats, Ints, pieces
 from scoreline.data.matches import Matches
 from scoreline.distributions import birth_process
 from scoreline.errors import ScorelineError
+from scoreline.families import OTHER_FAMILY
 from scoreline.families.base import Evaluation, Family, Predictors
 from scoreline.families.clock import FULL_TIME, HALF_TIME, clock
 from scoreline.families.dixon_robinson import DixonRobinson
@@ -28,6 +29,8 @@ _CLOCK_PREDICTORS = len(CLOCK_FAMILY.predictors)
 # A side cannot go on with fewer than seven players.
 _MOST_RED_CARDS = 4
 _MOST_ADDED_MINUTES = 45
+# In no football match do both sides expect more goals.
+_MOST_FOR_BOTH = 5
 _NODES_AT_ONCE = 2_000
 # Half-time scores times nodes in one call of the solver.
 _STATES_AT_ONCE = 500
@@ -229,6 +232,15 @@ def check_family(family: Family, job: str) -> None:
         raise ScorelineError(
             f"{family.name} models only the goal difference, so it cannot {job}; "
             f"fit a family of scores, such as {CLOCK_FAMILY.name}"
+        )
+
+
+def check_football(family: Family, goals: Floats) -> None:
+    """Refuse a family that is not football's, or one that expects such `goals` (sides × matches)."""
+    if family.name.startswith(OTHER_FAMILY) or (goals > _MOST_FOR_BOTH).all(axis=0).any():
+        raise ScorelineError(
+            "the match clock knows only football's goals, so it cannot price halves or moments of "
+            f"these matches; if they are football's, fit the family {CLOCK_FAMILY.name}"
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scoreline.data import DatedRating, Matches
-from scoreline.data.sports import is_football
+from scoreline.data.sports import other_sport_share
 from scoreline.errors import ScorelineError, check_choice, listed
 from scoreline.families import FAMILIES, FOOTBALL_FAMILY, OTHER_FAMILY, Family, make_family
 from scoreline.limits import MAX_DRAWS, check_count, check_seed
@@ -54,6 +54,8 @@ class Options:
     count: str | None = None
     by_sport: bool = False
     """Whether the user named no family, so that `suited_to` chooses one from the scores."""
+    other_share: float = 0.0
+    """The share in it of the default for other sports, which has late goals."""
 
     def __post_init__(self) -> None:
         family = self.make_family()
@@ -98,12 +100,15 @@ class Options:
         """These options with the default family for the results, unless the user named a family."""
         if not self.by_sport:
             return self
-        if self.count or not is_football(results.home_goals, results.away_goals):
-            return replace(self, family=OTHER_FAMILY)
+        share = 1.0 if self.count else other_sport_share(results.home_goals, results.away_goals)
+        if share == 1:
+            return replace(self, family=OTHER_FAMILY, other_share=share)
         # Constant strengths on dated matches are usually refitted daily or interpreted, and the
         # Poisson is the quickest and simplest family for both.
         use_poisson = self.method != "dynamic" and results.date is not None
-        return replace(self, family="poisson" if use_poisson else FOOTBALL_FAMILY)
+        return replace(
+            self, family="poisson" if use_poisson else FOOTBALL_FAMILY, other_share=share
+        )
 
     def before(self, day: np.datetime64) -> "Options":
         """These options without the dated ratings of that day and later."""
@@ -112,7 +117,7 @@ class Options:
 
     def make_family(self) -> Family:
         """The named family, with any inflation, and with a dispersion for each count if asked."""
-        family = make_family(self.family, self.inflation)
+        family = make_family(self.family, self.inflation, self.other_share)
         return family.by_count() if self.dispersion == "each" else family
 
 

@@ -241,7 +241,7 @@ class Fit(Result):
         options = self.options.suited_to(strengths.results)
         if ratings is not None:
             options = replace(options, dated_ratings=read_ratings(ratings, options.dated_ratings))
-        if options != self.options:
+        if ratings is not None or options.make_family().name != self.options.make_family().name:
             strengths = strengths.fit(matches, options)
         return self.of(matches, options, strengths, self.adjustments)
 

@@ -130,6 +130,8 @@ class Chains(ABC):
         self.evaluations = 0
         self.divergent: list[Bools] = []
         """For each transition since warm-up, the chains whose path diverged."""
+        self.energy: list[Floats] = []
+        """For each Hamiltonian transition since warm-up, each chain's energy as it set out."""
         self.preconditioner = self._narrowed(preconditioner)
         self.whitened = self._starting_points()
         self._start_window()
@@ -173,6 +175,12 @@ class Chains(ABC):
             return np.zeros((self.count, length), dtype=int)
         first_transitions = np.arange(length) * len(self.divergent) // length
         return np.add.reduceat(np.array(self.divergent, dtype=int), first_transitions).T
+
+    def energies(self, length: int) -> Floats | None:
+        """The energy on the way to each kept draw: chains × length. A random walk has none."""
+        if not self.energy:
+            return None
+        return np.array(self.energy)[np.arange(length) * len(self.energy) // length].T
 
     def _run_window(self, length: int) -> float:
         """Run a window of warm-up, and refit. Returns the longest autocorrelation time in it."""

@@ -94,6 +94,7 @@ class Hamiltonian(Chains):
         else:
             # A path that leaves the valid region misses its kicks, so its energy means little.
             self.divergent.append(~(log_ratio > -_DIVERGENT) & stayed_valid)
+            self.energy.append(first_energy)
 
     def _move_if_accepted(
         self, log_ratio: Floats, proposal: Floats, value: Floats, force: Floats

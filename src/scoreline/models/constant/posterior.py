@@ -49,6 +49,8 @@ class Posterior(Estimate):
     """The logs of the learnt sds × chains × iterations."""
     diverging: Ints | None
     """The divergent transitions before each draw. A fit saved without them has None."""
+    energy: Floats | None
+    """The Hamiltonian energy before each draw, if the sampler has one and the file kept it."""
 
     @classmethod
     def of(cls, chains: Floats, log_scales: Floats, model: Model, **fields: Any) -> Self:
@@ -144,7 +146,7 @@ class Posterior(Estimate):
             return log_normaliser(log_density, _split_chains(positions, like=self.chains), rng)
 
     def to_arviz(self) -> Any:
-        """The draws, pointwise log-likelihood, observed counts and divergences, for ArviZ.
+        """The draws, observed and predicted counts, log-likelihood and sampler's record, for ArviZ.
 
         The levels of a term become one variable, with a dimension "team" or "competition".
         """
@@ -165,21 +167,34 @@ class Posterior(Estimate):
             posterior[name] = np.dstack([posterior.pop(level) for level in layout.names[term.span]])
             dims[name] = [term.kind]
             coords[term.kind] = list(term.labels)
-        logs = _split_chains(self.pointwise_log_likelihood(), like=self.chains)
+
+        def by_draw(values: Floats) -> Floats:
+            """From rows × all draws to chains × iterations × rows."""
+            return np.moveaxis(_split_chains(values, like=self.chains), 0, -1)
+
+        logs = by_draw(self.pointwise_log_likelihood())
+        eta = data.design.predictors(self.draws)
+        x, y = data.family.draw(eta, np.random.default_rng([self.options.seed or 0, 2]))
+        # A result is one number for each match, as ArviZ's checks need: the difference.
+        predicted = {"result": x - y, first: x, second: y}
+        observed = {"result": data.x - data.y, first: data.x, second: data.y}
+        names = ["result"] if data.family.difference_only else list(observed)
+        diverging = None if self.diverging is None else self.diverging > 0
+        record = {"diverging": diverging, "energy": self.energy}
         groups = {
             "posterior": posterior,
-            "log_likelihood": {"result": np.moveaxis(logs, 0, -1)},
-            "observed_data": {first: data.x, second: data.y},
+            "posterior_predictive": {name: by_draw(predicted[name]) for name in names},
+            "log_likelihood": {"result": logs},
+            "observed_data": {name: observed[name] for name in names},
+            "sample_stats": {name: own for name, own in record.items() if own is not None},
         }
-        if self.diverging is not None:
-            groups["sample_stats"] = {"diverging": self.diverging > 0}
         if arviz.__version__.startswith("0."):
             return arviz.from_dict(**groups, coords=coords, dims=dims)
         return arviz.from_dict(groups, coords=coords, dims=dims)
 
     def state(self) -> dict[str, Floats]:
-        state = {"chains": self.chains, "log_scales": self.log_scales}
-        return state if self.diverging is None else state | {"diverging": self.diverging}
+        names = "chains", "log_scales", "diverging", "energy"
+        return {name: vars(self)[name] for name in names if vars(self)[name] is not None}
 
     @classmethod
     def restore(cls, state: Mapping[str, Floats], model: Model, **fields: Any) -> Self:
@@ -189,7 +204,8 @@ class Posterior(Estimate):
         learnt = build_prior(model, fields["options"].prior).learnt
         if len(chains) != model.layout.size or log_scales.shape != (len(learnt), *chains.shape[1:]):
             raise ValueError("the draws do not match the model")
-        return cls.of(chains, log_scales, model, diverging=state.get("diverging"), **fields)
+        record = {name: state.get(name) for name in ("diverging", "energy")}
+        return cls.of(chains, log_scales, model, **record, **fields)
 
     def _batches(self, count: int) -> list[slice]:
         """Slices of `count` draws, each few enough for its likelihood to fit in the cache."""
@@ -238,6 +254,7 @@ def sample_posterior(model: Model, options: Options, start: Floats | None) -> Po
         model,
         options=options,
         diverging=diverging,
+        energy=chains.energies(positions.shape[2]),
         n_parameters=round(laplace.effective_parameters),
         notes=tuple(notes),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from scoreline.arrays import Floats, Ints
-from scoreline.data.sports import is_football
+from scoreline.data.sports import other_sport_share
 from scoreline.inference.filter import Trace
 from scoreline.models.dynamic.components import (
     CHANNELS,
@@ -209,9 +209,9 @@ def _first_guess(problem: Problem, rows: Ints) -> Hyperparameters:
         group, field = name.split(".")
         if field in _IN_LOG_GOALS and not group.endswith("rate"):
             values[name] *= unit
-    if not is_football(*goals.T):
-        # Dead rubbers were measured in football, so another sport has to show its own effect.
-        values["dead_rubber.mean"] = values["dead_rubber_total.mean"] = 0.0
+    # Dead rubbers were measured in football, so another sport has to show its own effect.
+    for name in "dead_rubber.mean", "dead_rubber_total.mean":
+        values[name] *= 1 - other_sport_share(*goals.T)
 
     terms = problem.formulas.evaluate(problem.results.take(rows))
     values["rate.mean"] = rate - terms.signal_offsets[:, 1].sum() / count

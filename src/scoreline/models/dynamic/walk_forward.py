@@ -166,7 +166,7 @@ def one_step_ahead(problem: Problem, first: int) -> Nodes:
         if end <= first:
             continue
         options = problem.options.suited_to(results.take(slice(known)))
-        is_new_family = options.family != problem.options.family
+        is_new_family = options.make_family().name != problem.options.make_family().name
         problem = replace(problem, options=options, screened_on=known)
         if is_new_family or problem.formulas.are_coded_from_values:
             formulas = Formulas(options, results.take(slice(known or end)))
