@@ -175,3 +175,9 @@ def test_scenarios_of_some_rows_ignore_the_teams_left_out(fit, count):
     )
     assert plain.shape == (len(fit.family.predictors), count, 5)
     assert (plain == compact).all()
+
+
+def test_the_summary_says_which_rows_the_data_have_not_settled():
+    frame = poisson_league(rounds=12)
+    early, late = (sl.fit(each).summary()["mostly_prior"] for each in (frame[:10], frame))
+    assert early.all() and late["lead_slope"] and not late["home"]

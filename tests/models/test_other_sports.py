@@ -126,9 +126,9 @@ def test_low_scores_that_are_spread_out_are_not_football():
 def test_an_update_finds_out_that_there_are_no_ties():
     frame = poisson_league(rounds=3)
     frame["home_goals"] += frame.home_goals == frame.away_goals
-    early = sl.fit(frame[:40])
+    early = sl.fit(frame[:30])
     assert early.family.name == "dixon-robinson"
-    assert early.update(frame[40:]).predict("Ashford", "Corby").draw < 0.01
+    assert early.update(frame[30:]).predict("Ashford", "Corby").draw < 0.01
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,9 @@ def test_hockey_has_its_three_goal_margins(shared):
     forecast = fit.predict(fit.results.to_frame()[["home", "away"]][:200])
     priced = forecast.difference_probability(3) + forecast.difference_probability(-3)
     seen = np.mean(np.abs(fit.results.home_goals - fit.results.away_goals) == 3)
-    assert priced.mean() == pytest.approx(seen, abs=0.02)
+    assert priced.mean() == pytest.approx(
+        seen, abs=3 * np.sqrt(seen * (1 - seen) / len(fit.results))
+    )
 
 
 @pytest.mark.parametrize("share", [0.3, 1.0])
@@ -213,7 +215,7 @@ def test_the_default_s_masses_slopes_and_draws_agree(share):
     logs, slopes = family.evaluate(x, y, eta, gradient=True)
     mass = np.exp(logs)
     assert mass.sum() == pytest.approx(1)
-    np.testing.assert_allclose(family.grid(x[:, :1], y[:1], eta), mass, atol=1e-9)
+    np.testing.assert_allclose(family.grid(x[:, :1], y[0], eta), mass, atol=1e-9)
     for slope, nudge in zip(slopes, 1e-6 * np.eye(len(eta))[..., None], strict=True):
         change = family.log_probability(x, y, eta + nudge) - logs
         np.testing.assert_allclose(slope[:8, :8], change[:8, :8] / 1e-6, atol=1e-3)

@@ -73,7 +73,10 @@ def test_a_kept_file_is_written_again_in_the_same_layout(kind, tmp_path):
         assert set(new) == set(kept)
         for name in (name for name in kept if name.startswith("state.")):
             if kept[name].dtype == np.uint8:
-                assert json.loads(new[name].tobytes()) == json.loads(kept[name].tobytes())
+                ours, theirs = (json.loads(file[name].tobytes()) for file in (new, kept))
+                if name == "state.text":  # Format 3 adds the settings of outside ratings.
+                    ours["settings"] = {key: ours["settings"][key] for key in theirs["settings"]}
+                assert ours == theirs
             else:
                 np.testing.assert_array_equal(new[name], kept[name], strict=True)
 

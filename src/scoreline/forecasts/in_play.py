@@ -236,7 +236,7 @@ def check_family(family: Family, job: str) -> None:
 
 
 def check_football(family: Family, goals: Floats) -> None:
-    """Refuse a family that is not football's, or one that expects such `goals` (sides × matches)."""
+    """Refuse a family that is not football's, or one that expects too many `goals` a side."""
     if family.name.startswith(OTHER_FAMILY) or (goals > _MOST_FOR_BOTH).all(axis=0).any():
         raise ScorelineError(
             "the match clock knows only football's goals, so it cannot price halves or moments of "

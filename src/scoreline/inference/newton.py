@@ -34,14 +34,36 @@ _SETTLED = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class NormalPrior:
-    """Independent normal priors on the coefficients. A precision of zero is flat."""
+    """Normal priors on the coefficients. A precision of zero is flat.
+
+    They are independent, except that the precision matrix has `coupling` between the coefficients
+    of one of the `coupled` spans and their counterparts in the other.
+    """
 
     mean: Floats
     precision: Floats
+    coupled: tuple[slice, slice] = (slice(0), slice(0))
+    coupling: float = 0.0
+
+    def pull(self, coefficients: Floats) -> Floats:
+        """The gradient of the log density."""
+        gap = self.mean - coefficients
+        pull = self.precision * gap
+        for one, other in self.coupled, self.coupled[::-1]:
+            pull[one] += self.coupling * gap[other]
+        return pull
+
+    def added_to(self, information: Floats) -> Floats:
+        """The matrix plus the prior's precision matrix."""
+        total = information.copy()
+        total.flat[:: len(total) + 1] += self.precision  # The diagonal.
+        for block in total[self.coupled], total[self.coupled[::-1]]:
+            block[np.diag_indices(len(block))] += self.coupling
+        return total
 
     def log_density(self, coefficients: Floats) -> float:
         """The log density, up to a constant."""
-        return -0.5 * float(self.precision @ (coefficients - self.mean) ** 2)
+        return 0.5 * float(self.pull(coefficients) @ (coefficients - self.mean))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +97,7 @@ def maximise(
     for callers that have it already. A family with kinks is maximised through its `relaxations`,
     which are ever closer smooth approximations, each starting from the maximum of the one before.
     """
-    metric = (likelihood.gram() if gram is None else gram) + np.diag(prior.precision)
+    metric = prior.added_to(likelihood.gram() if gram is None else gram)
     relaxations = likelihood.family.relaxations()
     if not relaxations:
         return _climb(likelihood, prior, start, metric, tolerance)
@@ -84,10 +106,11 @@ def maximise(
         # A weak ridge centred on the start keeps the estimates finite under a rough approximation.
         penalty = ridge * metric.diagonal()
         precision = prior.precision + penalty
-        penalised = NormalPrior(prior.mean + (start - prior.mean) * penalty / precision, precision)
+        mean = prior.mean + (start - prior.mean) * penalty / precision
+        penalised = replace(prior, mean=mean, precision=precision)
         relaxed = replace(likelihood, family=family)
         best = _climb(relaxed, penalised, best, metric, _RELAXED_TOLERANCE).coefficients
-    information = likelihood.information(best) + np.diag(prior.precision)
+    information = prior.added_to(likelihood.information(best))
     return Optimum(best, likelihood.value(best) + prior.log_density(best), information)
 
 
@@ -106,7 +129,7 @@ def _evaluate(likelihood: Likelihood, prior: NormalPrior, coefficients: Floats) 
     if not np.isfinite(row_information).all():
         value = -np.inf
     value += prior.log_density(coefficients)
-    gradient -= prior.precision * (coefficients - prior.mean)
+    gradient += prior.pull(coefficients)
     return _Iterate(coefficients, value, gradient, row_information)
 
 
@@ -126,7 +149,7 @@ def _climb(
     damping = _LEAST_DAMPING
     for _ in range(_MAX_STEPS):
         information = likelihood.design.quadratic_form(here.row_information)
-        information.flat[:: len(information) + 1] += prior.precision  # The diagonal.
+        information = prior.added_to(information)
         step, damping = _damped_step(likelihood, information, metric, here.gradient, damping)
         predicted_gain = float(here.gradient @ step)
         nearly_undamped = damping < 1e-6

@@ -108,6 +108,12 @@ class CoefficientLayout:
         if labels:
             self.add(f"{prefix}covariates", "covariate", formula.predictors[0], labels)
 
+    @property
+    def attack_and_defence(self) -> tuple[slice, slice]:
+        """The spans of the teams' attacks and of their defences. Both are empty if it has none."""
+        spans = {term.name: term.span for term in self.terms_of("team")}
+        return spans.get("attack", slice(0)), spans.get("defence", slice(0))
+
     def terms_of(self, *kinds: TermKind) -> list[Term]:
         """The terms of these kinds, in order."""
         return [term for term in self.terms if term.kind in kinds]

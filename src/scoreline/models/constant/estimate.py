@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from scoreline.arrays import Bools, Floats
 from scoreline.forecasts.forecast import normal_rows
 from scoreline.inference.design import Design
+from scoreline.inference.newton import NormalPrior
 from scoreline.models.coefficients import (
     NUDGE,
     Model,
@@ -101,6 +102,8 @@ class PointEstimate(Estimate):
 
     precision: Floats
     """The precision of each coefficient's normal prior, or of its identifiability constraint."""
+    coupling: float = 0.0
+    """The prior's precision between each team's attack and its defence."""
     finite: Bools
     """Which coefficients have a finite variance."""
     null_space: Floats
@@ -162,6 +165,7 @@ class PointEstimate(Estimate):
 
     def state(self) -> dict[str, Floats]:
         state = {key: getattr(self, name) for key, name in _SAVED_FIELDS.items()}
+        state["coupling"] = np.array(self.coupling)
         basis = self.model.layout.basis
         return state if basis is None else state | {"axes": basis}
 
@@ -172,16 +176,19 @@ class PointEstimate(Estimate):
             fields[name] = state[key]
             if key != "trace" and len(state[key]) != model.layout.size:
                 raise ValueError("the coefficients do not match the model")
+        fields["coupling"] = float(state.get("coupling", 0.0))
         return cls(model=model.with_basis(state.get("axes")), **fields)
 
     @cached_property
     def _curvature(self) -> tuple[Floats, Floats]:
-        """The information matrix and the Gram matrix X'WX, each plus the diagonal `precision`."""
+        """The information matrix and the Gram matrix X'WX, each plus the prior's precision."""
         if self.known_curvature is not None:
             return self.known_curvature
         likelihood = self.model.likelihood
-        precision = np.diag(self.precision)
-        return likelihood.information(self.coefficients) + precision, likelihood.gram() + precision
+        coupled = self.model.layout.attack_and_defence
+        prior = NormalPrior(self.coefficients, self.precision, coupled, self.coupling)
+        information = likelihood.information(self.coefficients)
+        return prior.added_to(information), prior.added_to(likelihood.gram())
 
     @cached_property
     def _covariance_root(self) -> Floats:

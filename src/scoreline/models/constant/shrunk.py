@@ -20,8 +20,12 @@ _LEVEL_SD = {"attack": 0.22, "defence": 0.19, "ability": 0.4, "home": 0.07}
 # The prior of the common home advantage, in the same units.
 _HOME_MEAN = 0.25
 _HOME_SD = 0.1
-# When a term's sd is learnt, its default counts as this many teams of exactly known strength.
-_DEFAULT_SD_WEIGHT = 10.0
+# A good attack mostly goes with a good defence. So the priors are on half their difference, a
+# team's strength, and on their mean, the pace of its matches.
+_STRENGTH_SD = 0.23
+_PACE_SD = 0.08
+# When an sd is learnt, its default counts as this many teams of exactly known strength.
+_DEFAULT_SD_WEIGHT = 3.0
 # How many times the sds are updated and the mode is found again.
 _SD_UPDATES = 3
 
@@ -35,26 +39,48 @@ def shrunk(model: Model, options: Options, start: Floats | None) -> PointEstimat
     downweighted, notes = _with_outliers_downweighted(model)
     likelihood = downweighted.likelihood
     gram = likelihood.gram()
-    prior = default_prior(downweighted)
-    default_precision = prior.precision.copy()
+    default = default_prior(downweighted)
+    attack, defence = coupled = model.layout.attack_and_defence
+    unit = strength_unit(downweighted)
+
+    def turned(values: Floats) -> Floats:
+        """Coefficients with (attack - defence) / √2 and (attack + defence) / √2 for those two."""
+        turned = values.copy()
+        turned[attack] = (values[attack] - values[defence]) / np.sqrt(2)
+        turned[defence] = (values[attack] + values[defence]) / np.sqrt(2)
+        return turned
+
+    def prior_of(precision: Floats) -> NormalPrior:
+        """The prior under which the turned coefficients are independent."""
+        of_strength, of_pace = precision[attack], precision[defence]
+        diagonal = precision.copy()
+        diagonal[attack] = diagonal[defence] = (of_pace + of_strength) / 2
+        coupling = float((of_pace - of_strength)[:1].sum() / 2)
+        return NormalPrior(default.mean, diagonal, coupled, coupling)
+
+    default_precision = default.precision.copy()
+    default_precision[attack] = 0.5 / (_STRENGTH_SD * unit) ** 2
+    default_precision[defence] = 0.5 / (_PACE_SD * unit) ** 2
+    precision = default_precision.copy()
 
     def find_mode(point: Floats | None) -> tuple[Floats, Floats]:
-        """The mode, and how far the data rather than the prior determine each part, from 0 to 1."""
+        """The mode, and how far the data determine each turned coefficient, from 0 to 1."""
         # An earlier mode may touch the boundary of the valid region, where a search cannot start.
         if point is None or likelihood.family.has_kink_or_boundary:
             point = downweighted.start()
-        optimum = maximise(likelihood, prior, point, gram)
-        variances = covariance_of(optimum.information, gram).diagonal()
-        return optimum.coefficients, 1 - prior.precision * variances
+        optimum = maximise(likelihood, prior_of(precision), point, gram)
+        variances = turned(turned(covariance_of(optimum.information, gram)).T).diagonal()
+        return optimum.coefficients, 1 - precision * variances
 
     mode, determined = find_mode(start)
     for _ in range(_SD_UPDATES):
         for term in model.layout.level_terms:
             count = _DEFAULT_SD_WEIGHT + determined[term.span].sum()
-            squares = np.sum((mode - prior.mean)[term.span] ** 2)
+            squares = np.sum(turned(mode - default.mean)[term.span] ** 2)
             squares += _DEFAULT_SD_WEIGHT / default_precision[term.first]
-            prior.precision[term.span] = count / squares
+            precision[term.span] = count / squares
         mode, determined = find_mode(mode)
+    prior = prior_of(precision)
     return PointEstimate(
         model=model,
         options=options,
@@ -62,6 +88,7 @@ def shrunk(model: Model, options: Options, start: Floats | None) -> PointEstimat
         n_parameters=round(determined.sum()),
         notes=notes,
         precision=prior.precision,
+        coupling=prior.coupling,
         finite=np.ones(len(mode), bool),
         null_space=np.zeros((len(mode), 0)),
         trace=np.zeros(0),

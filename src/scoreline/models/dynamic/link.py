@@ -124,6 +124,11 @@ def _deviations(covariance: Floats, normals: Floats) -> Floats:
     return errors
 
 
+def prior_sds(family: Family, hyper: Hyperparameters) -> list[float]:
+    """The prior standard deviations of the `SLOPES`, and then of the family's shapes."""
+    return [hyper[f"link.{name}_sd"] for name in SLOPES] + [s.prior_sd for s in family.shapes]
+
+
 def fit_link(
     family: Family,
     hyper: Hyperparameters,
@@ -147,7 +152,7 @@ def fit_link(
     typical = np.array([usual, usual, *shape_means])
     mean_per_rate = float(np.mean(family.rough_means(typical[:, None])) / np.exp(usual))
     prior_mean = [-np.log(mean_per_rate), mean_per_rate, mean_per_rate, *shape_means]
-    prior_sd = [hyper[f"link.{name}_sd"] for name in SLOPES] + [shape.prior_sd for shape in shapes]
+    prior_sd = prior_sds(family, hyper)
 
     # Each entry of a design's row: the predictor that it feeds, its coefficient, and its values.
     features = _features(signals.mean, terms, usual)

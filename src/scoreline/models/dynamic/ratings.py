@@ -19,7 +19,7 @@ from scoreline.models.coefficients import NUDGE, on_own_scale, summary_table
 from scoreline.models.dynamic.allocation import COMMON, places_of
 from scoreline.models.dynamic.components import COVARIATE, STATISTICS, Weight, watched_parts
 from scoreline.models.dynamic.extrapolation import Extrapolation, Pairings, group_means
-from scoreline.models.dynamic.link import SLOPES, RateLink
+from scoreline.models.dynamic.link import SLOPES, RateLink, prior_sds
 from scoreline.models.dynamic.terms import FormulaTerms
 
 
@@ -195,10 +195,16 @@ def summary(
     names = future.present.competitions.tolist()
     competitions = future.members.addresses_of(names)
     rows = {}
+    is_mostly_prior = []
 
-    def add(name: str, mean: Any, variance: Any, to_own_scale: Any = np.positive) -> None:
+    def add(name: str, mean: Any, variance: Any, prior: Any, to_scale: Any = np.positive) -> None:
+        """Add a row, given the variances of its estimate and of its prior."""
         row = normal_rows(mean, np.sqrt(max(variance, 0.0)), coverage)
-        rows[name] = on_own_scale(row, to_own_scale)
+        rows[name] = on_own_scale(row, to_scale)
+        is_mostly_prior.append(variance > prior / 2)
+
+    def prior_of(kind: str) -> float:
+        return future.hyper[f"{kind}.spread"] ** 2
 
     def moments(kind: str, addresses: Any) -> tuple[Floats, Floats]:
         """The mean and variance of the state of this kind among those at each address."""
@@ -211,29 +217,35 @@ def summary(
     for kind in structure.kinds:
         if kind in ("home", "dead_rubber") or kind.startswith(COVARIATE):
             mean, variance = moments(kind, COMMON)
+            prior = prior_of(kind)
             if f"competition_{kind}" in structure.kinds:
                 means, variances = moments(f"competition_{kind}", competitions)
                 mean += share @ means
                 variance += share**2 @ variances
-            add(kind.removeprefix(COVARIATE), mean, variance)
+                prior += share @ share * prior_of(f"competition_{kind}")
+            add(kind.removeprefix(COVARIATE), mean, variance, prior)
 
     # The shapes are reported as the family names them, with errors by the delta method.
     values = link.coefficients
     shapes = slice(len(SLOPES), len(SLOPES) + len(link.family.shapes))
+    priors = np.full(len(values), np.inf)
+    priors[: shapes.stop] = np.square(prior_sds(link.family, future.hyper))
     # Column 0 is the estimate, and column i + 1 has coefficient i nudged.
     nudged = values[shapes, None] + NUDGE * np.eye(len(values), len(values) + 1, 1)[shapes]
     for name, (value, to_own_scale) in link.family.reported(nudged).items():
         slopes = (value[1:] - value[0]) / NUDGE
-        add(name, value[0], slopes @ link.covariance @ slopes, to_own_scale)
+        prior = slopes[shapes] ** 2 @ priors[shapes]
+        add(name, value[0], slopes @ link.covariance @ slopes, prior, to_own_scale)
     for at, name in (*enumerate(shape_terms, shapes.stop), *enumerate(SLOPES)):
-        add(name, values[at], link.covariance[at, at])
+        add(name, values[at], link.covariance[at, at], priors[at])
 
     if structure.home_advantage == "team":
         leads, _, _ = future.addresses.T
         for team, *own in zip(future.teams, *moments("team_home", leads), strict=True):
-            add(f"home[{team}]", *own)
+            add(f"home[{team}]", *own, prior_of("team_home"))
     elif structure.home_advantage == "competition" and len(names) > 1:
         means, variances = moments("competition_home", competitions)
         for name, *own in zip(names, means - share @ means, variances, strict=True):
-            add(f"home[{name}]", *own)
-    return summary_table(np.column_stack(list(rows.values())), rows)
+            add(f"home[{name}]", *own, prior_of("competition_home"))
+    table = summary_table(np.column_stack(list(rows.values())), rows)
+    return table.assign(mostly_prior=is_mostly_prior)
