@@ -68,6 +68,9 @@ def noise(dispersion):
 # A wider competition_spread forecasts a little better, but ratings then misstate log goals.
 HOME, LEAD = loadings(1.0, 0.8, 0.9, 1.1), loadings(1.0, 0.65, 0.8, 1.1)
 RUBBER = loadings(1.0, 0.6, 0.8, 1.0)
+# The data have no prices on the total, so those are taken to behave as the odds' totals do.
+TOTALS = {"totals": 1.0}
+ALL = loadings(1.0, 1.0, 1.0, 1.0) | TOTALS
 GUESS = {
     "strength": {"spread": 0.21, "drift": 0.04, "jump": 0.04, "fade": 0.015, **LEAD},
     "squad": {"spread": 0.08, "drift": 0.07, "jump": 0.04, "decay": 0.35, **LEAD},
@@ -77,10 +80,11 @@ GUESS = {
     "market_lead": own("odds", spread=0.08, drift=0.12, decay=1.5),
     "team_home": {"spread": 0.06, **HOME},
     "pace": {"spread": 0.06, "drift": 0.05, "jump": 0.02, "fade": 0.2,
-             **loadings(1.0, 0.6, 0.8, 0.6)},
+             **loadings(1.0, 0.6, 0.8, 0.6), **TOTALS},
     "tempo": {"spread": 0.05, "drift": 0.05, "decay": 0.5, "jump": 0.03,
               **loadings(0, 1.0, 0.7, 0)},
     "market_total": own("odds", spread=0.04, drift=0.05, decay=0.8),
+    "market_pace": own("totals", spread=0.037, drift=0.034, decay=0.629),
     "level": {"spread": 0.4, "drift": 0.05},
     "unattached": {"spread": 0.4, "drift": 0.06},
     "outsiders": {"mean": -0.2, "spread": 0.07, "entry": 0.35, "drift": 0.01},
@@ -89,26 +93,29 @@ GUESS = {
     "relegated": {"mean": 0.12, "spread": 0.06, "entry": 0.12, "drift": 0.015},
     "competition_home": {"spread": 0.07, "drift": 0.02, **HOME},
     "competition_rate": {"spread": 0.1, "drift": 0.02, "jump": 0.01,
-                         **loadings(1.0, 0.4, 1.0, 0.6)},
+                         **loadings(1.0, 0.4, 1.0, 0.6), **TOTALS},
     "competition_spread": {"spread": 0.15, "entry": 0.06, "drift": 0.01, **LEAD},
     "competition_dead_rubber": {"spread": 0.08, **RUBBER},
     "shots_on_target_rate": own("shots_on_target", mean=1.2, spread=0.7, drift=0.03, jump=0.1),
     "shots_rate": own("shots", mean=2.25, spread=0.7, drift=0.03, jump=0.06),
     "xg_rate": own("xg", spread=0.2, drift=0.03, jump=0.03),
     "odds_rate": own("odds", spread=0.3, drift=0.01, jump=0.01),
+    "totals_rate": own("totals", spread=0.1, drift=0.01, jump=0.01),
     "home": {"mean": 0.28, "spread": 0.05, "drift": 0.028, **HOME},
     **{f"{name}_home": own(name, spread=0.03, drift=0.01) for name in (*COUNTED, "xg")},
     "odds_home": own("odds", spread=0.02, drift=0.005),
-    "rate": {"mean": 0.22, "spread": 0.07, "drift": 0.01, **loadings(1.0, 1.0, 1.0, 1.0)},
-    "neutral": {"spread": 0.05, **loadings(1.0, 1.0, 1.0, 1.0)},
+    "rate": {"mean": 0.22, "spread": 0.07, "drift": 0.01, **ALL},
+    "neutral": {"spread": 0.05, **ALL},
     "dead_rubber": {"mean": -0.2, "spread": 0.15, **RUBBER},
-    "dead_rubber_total": {"mean": 0.1, "spread": 0.06, **RUBBER},
-    "lead_noise": noise(1.2),
-    "total_noise": noise(1.05),
+    "dead_rubber_total": {"mean": 0.1, "spread": 0.06, **RUBBER, **TOTALS},
+    "lead_noise": noise(1.2) | TOTALS,
+    "total_noise": noise(1.05) | {"totals": 0.06},
     # A domestic cup's other clubs are one to three divisions down, and divisions are 0.3 apart.
     "leagues": {"cup_share": 0.75, "move": 0.06, "returning": 0.2, "usual_spread": 0.25,
                 "turnover": 0.06, "pooling": 2.0, "volatility": 0.5, "amateurs": -0.45,
                 "amateurs_spread": 0.3, "given_rating": 0.08, "outlier": 10.0},
+    # These ignore outside ratings, until a fit has learnt their scale.
+    "ratings": {"scale": 0.0, "noise": 1000.0, "abroad": 0.45},
     "link": {"rate_shift_sd": 0.02, "lead_slope_sd": 0.01, "total_slope_sd": 0.1},
 }  # fmt: skip
 

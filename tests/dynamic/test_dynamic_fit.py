@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from leagues import poisson_league
 from moving_leagues import goals_only, moving_league
 
 import scoreline as sl

@@ -87,6 +87,7 @@ _KINDS = (
     "shots_on_target_rate", "shots_rate", "xg_rate", "odds_rate",
     "shots_on_target_home", "shots_home", "xg_home", "odds_home",
     "unattached_home", "rate", "home", "neutral", "dead_rubber", "dead_rubber_total",
+    "market_pace", "totals_rate",
 )  # fmt: skip
 """A file numbers those of these kinds of state that it has, and then its covariates' effects.
 Each team's or competition's states lie in this order too."""

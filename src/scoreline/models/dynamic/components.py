@@ -27,8 +27,8 @@ YEAR = 365.25
 STATISTICS = ("shots_on_target", "shots", "xg")
 COUNTED = ("goals", *STATISTICS)
 """The channels whose noise is correlated. That of the odds is their own."""
-CHANNELS = (*COUNTED, "odds")
-"""What a match can show of its two scoring rates."""
+CHANNELS = (*COUNTED, "odds", "totals")
+"""What a match can show of its two scoring rates. Prices on the total show only their mean."""
 DEPARTURE = ("strength", "squad", "form")
 """The states that add up to a club's departure. They are the first of its lead states."""
 COVARIATE = "term "
@@ -167,6 +167,7 @@ _COMPONENTS = (
     Component("pace", Owner.TOTAL, total=Weight.ONE),
     Component("tempo", Owner.TOTAL, total=Weight.ONE, channels=STATISTICS),
     Component("market_total", Owner.TOTAL, total=Weight.ONE, channels=("odds",)),
+    Component("market_pace", Owner.TOTAL, total=Weight.ONE, channels=("totals",)),
     Component("level", Owner.LEVEL, Weight.LEVEL),
     Component("competition_rate", Owner.COMPETITION, total=Weight.ONE),
     Component("competition_home", Owner.COMPETITION, Weight.AT_HOME),
@@ -179,7 +180,7 @@ _COMPONENTS = (
     ),
     *(
         Component(f"{channel}_home", Owner.COMPETITION, Weight.AT_HOME, channels=(channel,))
-        for channel in CHANNELS[1:]
+        for channel in (*STATISTICS, "odds")
     ),
     Component("unattached_home", Owner.GROUND, Weight.UNATTACHED_AT_HOME),
     Component("rate", Owner.COMMON, total=Weight.ONE),

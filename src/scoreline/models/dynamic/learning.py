@@ -110,6 +110,10 @@ _DIRECTIONS = {
         Direction(("lead_noise.odds", "total_noise.odds"), 0.6),
         Direction(("market_lead.spread", "market_lead.drift"), 0.5),
     ),
+    "totals": (
+        Direction(("total_noise.totals",), 0.6),
+        Direction(("market_pace.spread", "market_pace.drift"), 0.5),
+    ),
 }
 """What can be learnt, by what the data must have for it to matter."""
 

@@ -9,10 +9,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaincinv, ndtri
 
 from scoreline.arrays import Bools, Floats, Ints
+from scoreline.betting.books import Book, find_books
 from scoreline.data import Calendar, Matches
 from scoreline.data.columns import ODDS
+from scoreline.data.numerals import read_numbers
 from scoreline.data.odds_cells import is_priced
 from scoreline.data.standings import Sequences
 from scoreline.forecasts.margins import implied_goals, remove_margin
@@ -21,7 +24,12 @@ from scoreline.models.dynamic.components import STATISTICS
 from scoreline.models.dynamic.dead_rubbers import LeagueTables
 from scoreline.notes import Note, warn
 
-_WORDS = {"shots_on_target": "shots on target", "xg": "xG", "odds": "past odds"}
+_WORDS = {
+    "shots_on_target": "shots on target",
+    "xg": "xG",
+    "odds": "past odds",
+    "totals": "past total prices",
+}
 _TRUST_IN_THE_DRAW = 0.7
 """The share of the odds' implied total, measured from the average so far, that is believed."""
 _MOST_SLACK = 0.5
@@ -29,9 +37,17 @@ _MOST_SLACK = 0.5
 _LONGEST_ODDS = 500
 """Longer odds are typing errors, or prices from after the kick-off."""
 
+_LONGEST_FAVOURITE = 2.5
+"""Of two outcomes, the likelier cannot have such long odds."""
+
 _SAME_IN_A_ROW = 8
 """A value that one side has in this many matches running is a placeholder."""
-_PER_GOAL = {"shots_on_target": (0.25, 20.0), "shots": (0.25, 50.0), "xg": (0.25, 4.0)}
+_PER_GOAL = {
+    "shots_on_target": (0.25, 20.0),
+    "shots": (0.25, 50.0),
+    "xg": (0.25, 4.0),
+    "totals": (0.25, 4.0),
+}
 """The least and the most of each statistic per goal, in any sport."""
 _SCALE_MATCHES = (1, 20)
 """That ratio is tested over each of these numbers of matches."""
@@ -79,15 +95,15 @@ class Channels:
             for name in STATISTICS
             if {f"home_{name}", f"away_{name}"} & results.columns.keys()
         }
-        if ODDS[0] in results.columns:
-            found["odds"] = _market_goals(number_columns(results, *ODDS))
+        found |= _from_prices(results)
         screened = {
             name: (values, _rejected_at(results, name, values))
             for name, values in with_values(found).items()
         }
-        if "odds" in screened:
+        if priced := screened.keys() - set(STATISTICS):
             is_dead_rubber = LeagueTables(results).slack().max(axis=1) > _MOST_SLACK
-            found["odds"][is_dead_rubber] = np.nan  # In place, so `screened` changes too.
+            for name in priced:
+                found[name][is_dead_rubber] = np.nan  # In place, so `screened` changes too.
         return screened
 
     def sound(self, known: int) -> dict[str, Floats]:
@@ -149,6 +165,48 @@ def _statistic(results: Matches, name: str) -> Floats:
     return values
 
 
+def _from_prices(results: Matches) -> dict[str, Floats]:
+    """The goals that each side was expected to score: by the prices of the result or else of a
+    handicap, and by those of the total, which give both sides the geometric mean."""
+    books = [book for book in find_books(results.columns) if book.market in ("total", "handicap")]
+    if not books and ODDS[0] not in results.columns:
+        return {}
+    means = _market_goals(number_columns(results, *ODDS))
+    if not books:
+        return {"odds": means}
+    line, chance = _fair_prices(results, books, "total")
+    # A Poisson count is at least k with probability gammainc(k, mean), which this inverts.
+    total = gammaincinv(line + 0.5, chance)
+    so_far = np.cumsum(results.home_goals + results.away_goals + 1e-9) / np.arange(
+        1, len(total) + 1
+    )
+    likely = np.where(np.isnan(total), so_far, total)
+    line, chance = _fair_prices(results, books, "handicap")
+    # The margin is nearly normal, with the total as its variance.
+    share = np.clip((np.sqrt(likely) * ndtri(chance) - line) / likely, -0.9, 0.9)
+    by_handicap = likely[:, None] * (1 + np.outer(share, [1, -1])) / 2
+    means = np.where(np.isnan(means), by_handicap, means)
+    evenness = np.nan_to_num(np.sqrt(means.prod(axis=1)) / means.sum(axis=1), nan=0.5)
+    return {"odds": means, "totals": np.outer(total * evenness, [1, 1])}
+
+
+def _fair_prices(results: Matches, books: list[Book], market: str) -> Floats:
+    """2 × matches: a market's line, and the fair chance of over or of the home side covering it,
+    from the first of the books that prices the match. NaN where none does."""
+    found = np.full((2, len(results)), np.nan)
+    for book in books:
+        if book.market == market:
+            odds, _ = book.read(results.columns)
+            if isinstance(book.line, str):
+                line = read_numbers(results.columns[book.line])
+            else:
+                line = np.full(len(results), book.line)
+            is_new = np.isnan(found[0]) & np.isfinite(line) & is_priced(odds)
+            is_new &= odds.min(axis=1) < _LONGEST_FAVOURITE
+            found[:, is_new] = line[is_new], remove_margin(odds[is_new])[:, 0]
+    return found
+
+
 def _market_goals(odds: Floats) -> Floats:
     """Matches × 2: the expected goals that home, draw and away odds imply.
 
@@ -192,9 +250,13 @@ def _rejected_at(results: Matches, name: str, values: Floats) -> Ints:
     goal_form = _form(by_entry, results.home_goals - results.away_goals)
 
     # Each test says at which matches it fails, and how many matches back a failure reaches.
-    tests = [(_is_stuck(by_competition, _both_sides(results, name)[rows]), _SAME_IN_A_ROW)]
-    for form, floor in (earlier_form, _WITH_OWN_PAST), (goal_form, _WITH_GOALS):
-        fails = _is_uncorrelated(by_competition, dominance[rows], form[rows], floor)
+    cells = _both_sides(results, name)
+    related = [(dominance, earlier_form, _WITH_OWN_PAST), (dominance, goal_form, _WITH_GOALS)]
+    if name == "totals":  # They favour neither side, but should rise with the goals.
+        cells, related = values, [(home, _goals(results).sum(axis=1), _WITH_GOALS)]
+    tests = [(_is_stuck(by_competition, cells[rows]), _SAME_IN_A_ROW)]
+    for own, form, floor in related:
+        fails = _is_uncorrelated(by_competition, own[rows], form[rows], floor)
         tests.append((fails, _CORRELATION_MATCHES))
     if name in _PER_GOAL:
         least, most = _PER_GOAL[name]
