@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 # About half of the 73 that penaltyblog installs.
@@ -24,10 +25,10 @@ WRITE_RESULTS = (
 
 
 def check(folder: Path, python: str, from_git: bool) -> None:
-    def run(*command: str | Path) -> str:
+    def run(*command: str | Path, stderr: int | None = None) -> str:
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
         done = subprocess.run(
-            command, cwd=folder, env=environment, check=True, text=True, stdout=subprocess.PIPE
+            command, cwd=folder, env=environment, check=True, text=True, stdout=PIPE, stderr=stderr
         )
         return done.stdout
 
@@ -44,6 +45,10 @@ def check(folder: Path, python: str, from_git: bool) -> None:
     count = len(names - {"pip", "setuptools"})
 
     run(programs / "python", "-c", WRITE_RESULTS)
+    forecast = (programs / "scoreline", "forecast", "results.csv", "--format", "json")
+    (said, *first), again = (run(*forecast, stderr=STDOUT).splitlines() for _ in range(2))
+    if "compiling" not in said or first != again:
+        sys.exit("the first run must say that it compiles, and give the same digits as the next")
     output = run(programs / "scoreline", "predict", "results.csv", "--format", "csv")
     rows = list(csv.DictReader(output.splitlines()))
     totals = [sum(float(row[key]) for key in ("home_win", "draw", "away_win")) for row in rows]

@@ -130,5 +130,5 @@ class Blend(Family):
         return x, y
 
     def rough_means(self, eta: Predictors) -> tuple[Floats, Floats]:
-        home, away = np.maximum(*(member.rough_means(own) for member, _, own in self._split(eta)))
-        return home, away
+        first, second = (member.rough_means(own) for member, _, own in self._split(eta))
+        return np.maximum(first[0], second[0]), np.maximum(first[1], second[1])

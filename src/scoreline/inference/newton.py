@@ -48,7 +48,7 @@ class NormalPrior:
     def pull(self, coefficients: Floats) -> Floats:
         """The gradient of the log density."""
         gap = self.mean - coefficients
-        pull = self.precision * gap
+        pull: Floats = self.precision * gap
         for one, other in self.coupled, self.coupled[::-1]:
             pull[one] += self.coupling * gap[other]
         return pull

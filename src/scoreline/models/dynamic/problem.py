@@ -315,7 +315,7 @@ class Problem:
         last_day = calendar.day[rows.start - 1] if rows.start else -np.inf
         ratings = deque(self.outside.between(last_day, calendar.day[rows.stop - 1]))
         name_of = {team_key(name): name for name in names} if ratings else {}
-        arrived = {}
+        arrived: dict[str, int] = {}
 
         def read_ratings_before(day: float) -> None:
             while ratings and ratings[0].day < day:

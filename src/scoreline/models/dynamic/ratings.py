@@ -241,11 +241,11 @@ def summary(
 
     if structure.home_advantage == "team":
         leads, _, _ = future.addresses.T
-        for team, *own in zip(future.teams, *moments("team_home", leads), strict=True):
-            add(f"home[{team}]", *own, prior_of("team_home"))
+        for team, mean, variance in zip(future.teams, *moments("team_home", leads), strict=True):
+            add(f"home[{team}]", mean, variance, prior_of("team_home"))
     elif structure.home_advantage == "competition" and len(names) > 1:
         means, variances = moments("competition_home", competitions)
-        for name, *own in zip(names, means - share @ means, variances, strict=True):
-            add(f"home[{name}]", *own, prior_of("competition_home"))
+        for name, mean, variance in zip(names, means - share @ means, variances, strict=True):
+            add(f"home[{name}]", mean, variance, prior_of("competition_home"))
     table = summary_table(np.column_stack(list(rows.values())), rows)
     return table.assign(mostly_prior=is_mostly_prior)
