@@ -173,7 +173,8 @@ def fit_link(
     else:
         # Mix the default prior with the earlier posterior, weighting the means by precision.
         kept = np.exp(-count / MEMORY)
-        learnt = np.linalg.inv(earlier.covariance).diagonal()
+        # Where a shape's likelihood is flat and curves upwards, only the prior is known of it.
+        learnt = np.maximum(np.linalg.inv(earlier.covariance).diagonal(), prior.precision)
         precision = (1 - kept) * prior.precision + kept * learnt
         start = prior.mean + kept * learnt / precision * (earlier.coefficients - prior.mean)
         prior = NormalPrior(start.copy(), precision)
