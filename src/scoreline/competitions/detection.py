@@ -247,7 +247,7 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
         least = SHORTEST_CYCLE_DAYS if meetings % 2 else HALF_SEASON_DAYS
         may_go_on = meetings % 2 or (meetings == 2 and SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE)
         return is_listed or not (may_go_on and season.whole is None) or _days(table) > least
-    if meetings > 1 and _lists_many_rounds(season, table):
+    if (meetings > 1 and _lists_many_rounds(season, table)) or _has_whole_conferences(table):
         return True
     if usual == 2:
         # The results that `as_of` hides may as well be those of a season still under way.
@@ -255,9 +255,8 @@ def _is_whole(season: Season, table: Matches, meetings: int, usual: int) -> bool
         is_believed |= season.whole is not None and 2 * (~table.played).sum() > teams
         is_long = season.whole is None and _days(table) > HALF_SEASON_DAYS
         return bool(is_round_robin) and (is_believed or is_long)
-    if usual == 1 or is_round_robin:
-        return bool(meetings) and (usual == 1 or is_listed or teams > _LARGEST_ROUND_ROBIN)
-    return _has_whole_conferences(table)
+    is_all = is_round_robin and (is_listed or teams > _LARGEST_ROUND_ROBIN)
+    return bool(meetings and (usual == 1 or is_all))
 
 
 def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposal:
@@ -299,12 +298,14 @@ def _is_over(season: Season, table: Matches) -> bool:
 
 
 def _has_whole_conferences(table: Matches) -> bool:
-    """Whether the teams fall into two halves, within each of which every pair meets."""
+    """Whether the teams fall into two halves, within each of which every pair meets more often."""
     teams = len(table.teams)
-    one, other = np.nonzero((met(table) == 0) & ~np.eye(teams, dtype=bool))
-    # Two teams that do not meet are in opposite halves. No team may come out opposite to itself.
+    meetings = met(table)
+    one, other = np.nonzero((meetings == by_pair(meetings).min()) & ~np.eye(teams, dtype=bool))
+    # Teams that meet least are in opposite halves. No team may come out opposite to itself.
     half = linked_groups(one, other + teams, 2 * teams)
-    return bool(half.max() == 1 and teams > _LARGEST_ROUND_ROBIN)
+    is_large = teams > _LARGEST_ROUND_ROBIN or (teams >= _LARGE_LEAGUE and 2 * len(one) >= teams**2)
+    return bool(half.max() == 1 and is_large)
 
 
 def _lists_many_rounds(season: Season, table: Matches) -> bool:

@@ -11,7 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from scoreline.arrays import DAY, Ints
-from scoreline.competitions.schedule import KNOCKOUT_ROUND, PLAY_OFF, among_few, rows_labelled
+from scoreline.competitions.schedule import (
+    KNOCKOUT_ROUND,
+    MATCHDAY,
+    PLAY_OFF,
+    among_few,
+    rows_labelled,
+)
 from scoreline.data import Matches
 from scoreline.data.calendar import (
     BREAK_DAYS,
@@ -66,6 +72,10 @@ def find_tables(matches: Matches, is_league: bool, season: Ints | None = None) -
         tables += _other_tables(pairings, regular[own], tables, is_league)
     if is_league and not tables and len(regular):
         return [regular]
+    if is_league and len(tables) == 1:
+        # A numbered matchday is never a play-off.
+        later = regular[regular > tables[0][-1]]
+        return [np.append(tables[0], later[rows_labelled(matches, MATCHDAY)[later]])]
     return sorted(tables, key=min)
 
 
@@ -209,7 +219,7 @@ def _table_length(matches: Matches, has_everyone: bool = True) -> int:
         fewest = np.quantile(matches.appearances(), 2 * _MISSING, method="higher")
         due = np.flatnonzero(earlier_matches(matches) < fewest)
         meetings = 0
-        if np.mean(matches.take(slice(due[-1] + 1)).appearances() == fewest) < MOST:
+        if np.mean(matches.take(slice(due[-1] + 1)).appearances() != fewest) > _MISSING:
             return len(matches)
     length = int(due[-1]) + 1
     # Only the next four rounds are looked at, since play-offs may link the groups of a split later.

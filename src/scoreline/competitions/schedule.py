@@ -23,6 +23,7 @@ _ROUND = (
 KNOCKOUT_ROUND = re.compile(_ROUND, re.IGNORECASE)
 PLAY_OFF = re.compile(rf"play.?(off|out|in\b)|knock.?out|liguilla|{_ROUND}", re.IGNORECASE)
 """Some leagues also call the groups of their split play-offs."""
+MATCHDAY = re.compile(r"match ?(day|week) \d", re.IGNORECASE)
 
 _USUAL_DAYS_PER_ROUND = 7.4
 _ROUNDS_THAT_SET_THE_PACE = 5
