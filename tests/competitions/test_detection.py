@@ -128,3 +128,10 @@ def test_a_cup_in_its_early_rounds_may_lack_teams():
         simulate(first_round.assign(round="Quarter-finals")),
     ):
         assert np.isclose(outlook.to_frame()["champion"][list("ACEG")].sum(), 1)
+
+
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_rearranged_matches_are_not_taken_for_play_offs(upstream, has_labels):
+    so_far = upstream("europe", "czech-republic/2020-21_cz1.txt").before("2021-04-03").results()
+    frame = so_far.to_frame() if has_labels else so_far.to_frame().drop(columns="round")
+    assert sl.table(frame)["played"].sum() == 2 * len(so_far)

@@ -16,6 +16,7 @@ from scoreline.competitions.phases import MOST, is_tournament, whole_meetings
 from scoreline.competitions.plans import UNKNOWN
 from scoreline.competitions.schedule import (
     KNOCKOUT_ROUND,
+    MATCHDAY,
     among_few,
     round_robin_name,
     rows_labelled,
@@ -170,8 +171,10 @@ def _shape(season: Season) -> Proposal:
         best = linked[later.home] == linked[later.home[place[later.sides].min(axis=1).argmin()]]
         play_offs = play_off_stages(later.take(best), lambda team: str(place[team] + 1))
         is_clear = play_offs or rows_labelled(later, KNOCKOUT_ROUND).all() or season.is_long_over
-        if not is_clear and season.is_league and len(place) <= _SMALL_LEAGUE:
-            return replace(shape, doubt="the latest matches may be play-offs, or a split's first")
+        is_small = len(place) <= _SMALL_LEAGUE
+        has_matchdays = rows_labelled(later, MATCHDAY).any() and not season.is_long_over
+        if season.is_league and (has_matchdays or (is_small and not is_clear)):
+            return Proposal(meetings, doubt="the latest matches may be the first of a split")
         return replace(shape, play_offs=tuple(play_offs))
     # In a split's first rounds, no match crosses some line of the table.
     upper, lower = np.sort(place[later.sides]).T
