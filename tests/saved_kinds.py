@@ -47,10 +47,21 @@ def pyramids():
     return sl.fit(pd.concat([frame, later]), ratings={"Islanders": 0.1}).adjust("A Side 0", 0.1)
 
 
+def informed():
+    """Dated ratings, prices on the total, and scores that may not be football's."""
+    frame = poisson_league(CLUBS[:8], rounds=2, level=2.9)
+    frame.loc[105:, ["home_goals", "away_goals"]] = np.nan
+    over = np.random.default_rng(1).uniform(0.4, 0.6, len(frame))
+    frame = frame.assign(**{"Avg>6.5": 0.95 / over, "Avg<6.5": 0.95 / (1 - over)})
+    ratings = sl.fit(frame).ratings().reset_index()[["team", "rating"]]
+    return sl.fit(frame, ratings=ratings.assign(date="2001-02-01"))
+
+
 TERMS = {"covariates": "~ center(x) + pitch"}
 KINDS = {
     "dynamic": lambda: sl.fit(league(), **TERMS),
     "pyramids": pyramids,
+    "informed": informed,
     "corners": lambda: sl.fit(
         league().assign(HC=np.arange(90) % 9, AC=np.arange(90) % 7), count="corners"
     ),

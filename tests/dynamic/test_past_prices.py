@@ -71,3 +71,9 @@ def test_a_fit_with_total_prices_is_saved_whole(league, tmp_path):
     later = league[RESULTS + TOTALS][400:450]
     ours, opened = (one.update(later).ratings() for one in (fit, sl.load(tmp_path / "fit.npz")))
     pd.testing.assert_frame_equal(ours, opened)
+
+
+def test_prices_on_goals_say_nothing_of_corners(league):
+    frame = league[RESULTS + TOTALS + HANDICAPS][:200]
+    frame = frame.assign(home_corners=frame["home_goals"] + 3, away_corners=frame["away_goals"] + 2)
+    assert "strengths follow goals" in sl.fit(frame, count="corners").notes

@@ -177,9 +177,8 @@ def _from_prices(results: Matches) -> dict[str, Floats]:
     line, chance = _fair_prices(results, books, "total")
     # A Poisson count is at least k with probability gammainc(k, mean), which this inverts.
     total = gammaincinv(line + 0.5, chance)
-    so_far = np.cumsum(results.home_goals + results.away_goals + 1e-9) / np.arange(
-        1, len(total) + 1
-    )
+    # One more goal keeps the average so far above zero.
+    so_far = (np.cumsum(_goals(results).sum(axis=1)) + 1) / np.arange(1, len(total) + 1)
     likely = np.where(np.isnan(total), so_far, total)
     line, chance = _fair_prices(results, books, "handicap")
     # The margin is nearly normal, with the total as its variance.
