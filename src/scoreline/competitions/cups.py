@@ -93,15 +93,21 @@ def is_cup(season: Season) -> bool:
 
 
 def check_all_have_entered(season: Season) -> None:
-    """Refuse a cup in an early round, unless its fixtures, its past or its first round show its
-    size. The first round does once it is over, if no team has entered since."""
+    """Refuse a cup in an early round if more teams may yet enter it.
+
+    Fixtures or an earlier season show the cup's size. So does a finished first round in which
+    every team played.
+    """
+    if season.fixtures or season.earlier:
+        return
     matches = season.matches
-    is_early = rows_labelled(matches, _EARLY_ROUND, ["round"])[-1] and not _has_ended(matches)
+    if not rows_labelled(matches, _EARLY_ROUND, ["round"])[-1] or _has_ended(matches):
+        return
     ties = ties_of(matches) or []
     opening = sum(tie.round == 0 for tie in ties)
     is_over = len(ties) > opening or season.idle_days > WEEK_DAYS
     all_began_together = is_over and 2 * opening == len(matches.teams)
-    if is_early and not (all_began_together or season.fixtures or season.earlier):
+    if not all_began_together:
         raise ScorelineError(
             f"more teams may yet enter the cup; if these {len(matches.teams)} are all, pass",
             {"rules": "cup"},

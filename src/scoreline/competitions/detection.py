@@ -48,6 +48,7 @@ _LARGEST_ROUND_ROBIN = 24
 # Leagues this small often meet more than twice; from this size on, two meetings fill the year.
 _SMALL_LEAGUE = 12
 _LARGE_LEAGUE = 18
+_ONE_MEETING_NOTE = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
 # A file lists the next few rounds, or else all of them.
 _FEW_ROUNDS = 4
 
@@ -100,8 +101,8 @@ def first_table(season: Season) -> Matches:
 def proposals(season: Season, meetings: int | None, takes_as_whole: bool) -> Iterator[Proposal]:
     """An earlier season's format, the season's own, a round robin, and the matches as listed.
 
-    Given `meetings`, only formats with that many are proposed. A table as it stands
-    `takes_as_whole` a single round robin that may yet be half of a double one.
+    Given `meetings`, only formats with that many are proposed. With `takes_as_whole`, a finished
+    single round robin counts as the whole season, though it may be half of a double one.
     """
     if meetings is not None:
         for proposal in proposals(season, None, takes_as_whole):
@@ -128,8 +129,7 @@ def proposals(season: Season, meetings: int | None, takes_as_whole: bool) -> Ite
         yield _round_robin_begun(season, table, usual)
     most = int(met(table).max(initial=0))
     if most == own.meetings == 1 and _may_be_a_tournament(season, table):
-        note = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
-        yield Proposal(1, notes=(caution(note),))
+        yield Proposal(1, notes=(caution(_ONE_MEETING_NOTE),))
     if own.meetings:
         doubt = f"the pairs have played a {round_robin_name(own.meetings)}, and more may follow"
         yield Proposal(own.meetings + (most > own.meetings), doubt=doubt)
@@ -189,7 +189,8 @@ def _precedent(season: Season, own: Proposal) -> Iterator[Proposal]:
     """The format of the latest whole season before, if this one is like it."""
     for before in season.earlier:
         shape = _shape(before)
-        span = _days(first_table(before))
+        table_before = first_table(before)
+        span = _days(table_before)
         # Data that begin in mid-season make half of a double round robin look like a single one.
         is_cut = shape.meetings == 1 and span < HALF_SEASON_DAYS and not shape.play_offs
         if shape.meetings and len(before.opening_tables) == 1 and not (is_cut and before.is_league):
@@ -197,7 +198,7 @@ def _precedent(season: Season, own: Proposal) -> Iterator[Proposal]:
     else:
         return
     # A club that withdrew met the others less often than they met one another.
-    usual = int(np.median(by_pair(met(first_table(before)))))
+    usual = int(np.median(by_pair(met(table_before))))
     shape = replace(shape, meetings=max(shape.meetings, usual))
     is_plain = shape.meetings == 2 and not shape.split
     size = season.size
@@ -269,7 +270,7 @@ def _round_robin_begun(season: Season, table: Matches, meetings: int) -> Proposa
     if _is_half_way(table):
         note = "taken to be half way; if each pair meets only once, set `meetings` to 1"
     elif meetings == 1:
-        note = "each pair is taken to meet once; if return matches follow, set `meetings` to 2"
+        note = _ONE_MEETING_NOTE
     elif SMALLEST_LEAGUE <= teams <= _SMALL_LEAGUE and season.whole is None:
         note = "a league this small may meet more than twice; if so, set `meetings`"
     return Proposal(

@@ -184,10 +184,11 @@ def tables_of(season: Season) -> Iterator[Season]:
         len(np.unique(matches.sides[rows])) >= SMALLEST_LEAGUE for rows in season.opening_tables
     )
     tables = season.opening_tables if is_leagues else _disjoint(matches, season.tables[::-1])
-    since = matches.take(slice(min(map(min, tables)), None)).appearances() > 0
-    since[matches.sides[np.concatenate(season.tables)]] = False
-    if since.any() and not is_leagues:
-        note = f"the matches show no group for {listed(np.array(matches.teams)[since].tolist())}"
+    has_no_group = matches.take(slice(min(map(min, tables)), None)).appearances() > 0
+    has_no_group[matches.sides[np.concatenate(season.tables)]] = False
+    if has_no_group.any() and not is_leagues:
+        left_out = np.array(matches.teams)[has_no_group].tolist()
+        note = f"the matches show no group for {listed(left_out)}"
         season = replace(season, notes=(*season.notes, caution(note)))
     parts = []
     for rows in tables:

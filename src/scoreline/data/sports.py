@@ -34,12 +34,14 @@ def other_sport_share(home_goals: Floats, away_goals: Floats) -> float:
     total = np.minimum(home_goals + away_goals, 8 * _MOST_GOALS)
     fewer = np.minimum(np.minimum(home_goals, away_goals), 3 * _MOST_GOALS)
     spread = fewer.var() / fewer.mean() if fewer.any() else 0.0
-    excesses = {
-        _TOO_HIGH: (total.mean() - 2 * _MOST_GOALS) / np.sqrt(2 * _MOST_GOALS / count),
-        _TOO_SPREAD: (spread - _WIDEST_SPREAD) * np.sqrt(count),
-        _TOO_FEW_TIES: _LEAST_TIES * count - np.sum(home_goals == away_goals),
-    }
-    share = max(np.interp(excess, ends, (0, 1)) for ends, excess in excesses.items())
+    excess_goals = (total.mean() - 2 * _MOST_GOALS) / np.sqrt(2 * _MOST_GOALS / count)
+    excess_spread = (spread - _WIDEST_SPREAD) * np.sqrt(count)
+    missing_ties = _LEAST_TIES * count - np.sum(home_goals == away_goals)
+    share = max(
+        np.interp(excess_goals, _TOO_HIGH, (0, 1)),
+        np.interp(excess_spread, _TOO_SPREAD, (0, 1)),
+        np.interp(missing_ties, _TOO_FEW_TIES, (0, 1)),
+    )
     return round(float(share), 2)
 
 

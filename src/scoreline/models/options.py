@@ -55,7 +55,7 @@ class Options:
     by_sport: bool = False
     """Whether the user named no family, so that `suited_to` chooses one from the scores."""
     other_share: float = 0.0
-    """The share in it of the default for other sports, which has late goals."""
+    """The weight, from 0 to 1, of the other sports' family in a blend with football's."""
 
     def __post_init__(self) -> None:
         family = self.make_family()

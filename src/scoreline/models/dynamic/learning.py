@@ -214,8 +214,9 @@ def _first_guess(problem: Problem, rows: Ints) -> Hyperparameters:
         if field in _IN_LOG_GOALS and not group.endswith("rate"):
             values[name] *= unit
     # Dead rubbers were measured in football, so another sport has to show its own effect.
+    football_share = 1 - other_sport_share(*goals.T)
     for name in "dead_rubber.mean", "dead_rubber_total.mean":
-        values[name] *= 1 - other_sport_share(*goals.T)
+        values[name] *= football_share
 
     terms = problem.formulas.evaluate(problem.results.take(rows))
     values["rate.mean"] = rate - terms.signal_offsets[:, 1].sum() / count
